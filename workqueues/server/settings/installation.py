@@ -1,4 +1,4 @@
-"""Django's settings, read from the environment."""
+"""Where this installation keeps its data, and how it is reached."""
 
 from pathlib import Path
 
@@ -10,22 +10,7 @@ DATA_DIR = Path(env.str("WORKQUEUES_DATA_DIR", "/tmp/workqueues"))
 SECRET_KEY = env.str("WORKQUEUES_SECRET_KEY", "replaced by a generated key")
 DEBUG = False
 ALLOWED_HOSTS = ["*"]
+PUBLIC_URL = env.str("WORKQUEUES_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
 
 DATABASES = {"default": env.db("DATABASE_URL", "postgres:///workqueues")}
 DATABASES["default"]["OPTIONS"] = {"pool": {"min_size": 1, "max_size": 16}, "prepare_threshold": 5}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-
-INSTALLED_APPS = [
-    "workqueues",
-    "portal",
-    "django.contrib.auth",
-    "django.contrib.contenttypes",
-    "django.contrib.postgres",
-    "django.contrib.sessions",
-    "django_celery_beat",
-    "django_filters",
-    "pgtrigger",
-]
-
-USE_TZ = True
-TIME_ZONE = "UTC"

@@ -1,0 +1,3 @@
+"""How people sign in."""
+
+LOGIN_URL = "/accounts/login/"
