@@ -1,0 +1,104 @@
+"""XML Schema 1.0, for queues whose input is a text that holds XML."""
+
+import json
+import re
+import threading
+from collections.abc import Callable
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from lxml import etree
+
+from workqueues.errors import Invalid, SchemaViolation, WorkQueuesError
+from workqueues.formats.schemas.wording import MOST_PROBLEMS, field_name, shortened
+
+_XS = "{http://www.w3.org/2001/XMLSchema}"
+_MOST_PARTICLES = 1_000
+_SUBJECT = re.compile(r"Element '[^']*'(?:, attribute '(?P<attribute>[^']*)')?: (?:\[facet '\w+'\] )?")
+_NAMESPACE = re.compile(r"\{[^{}' ]*[:/][^{}' ]*\}")
+_LONG_VALUE = re.compile(r"'([^']{61,})'")
+
+
+def compile_schema(text: str) -> Callable[[str], None]:
+    root = _parse(text, Invalid, "schema")
+    for element in root.iter(f"{_XS}include", f"{_XS}import", f"{_XS}redefine", f"{_XS}override"):
+        if element.get("schemaLocation") is not None:
+            raise Invalid.at("schema", "It names another file, which is never read. Copy that into it.")
+    _refuse_huge_types(root)
+    try:
+        schema: Any = etree.XMLSchema(root)
+    except etree.XMLSchemaParseError as error:
+        raise Invalid.at("schema", f"It is not a valid XSD: {shortened(str(error), 400)}") from None
+    # A schema keeps one list of errors, which threads would mix up.
+    lock = threading.Lock()
+
+    def validate(input_text: str) -> None:
+        if not input_text.startswith('"'):
+            raise SchemaViolation.at("input", "Must be a text that holds XML, since this queue has an XSD.")
+        document = _parse(json.loads(input_text), SchemaViolation, "input")
+        with lock:
+            try:
+                if schema.validate(document):
+                    return
+            except etree.XMLSchemaValidateError:
+                raise SchemaViolation.at(
+                    "input", "Is too hard to check against the XSD's patterns."
+                ) from None
+            errors = list(islice(schema.error_log, MOST_PROBLEMS))
+        raise SchemaViolation.by_field(_problem(document, error) for error in errors)
+
+    return validate
+
+
+def _parse(text: str, refusal: type[WorkQueuesError], field: str) -> Any:
+    # The text is decoded already, so the encoding that its declaration names no longer counts.
+    parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, load_dtd=False)
+    try:
+        root = etree.fromstring(text.encode(), parser)
+    except (etree.XMLSyntaxError, UnicodeError) as error:
+        raise refusal.at(field, f"It is not well-formed XML: {shortened(str(error), 200)}") from None
+    if root.getroottree().docinfo.internalDTD is not None:
+        raise refusal.at(field, "A DOCTYPE is not allowed. Remove it.")
+    return root
+
+
+def _refuse_huge_types(root: Any) -> None:
+    """libxml2 copies a group wherever it is named, so a few lines could unfold into millions."""
+    named = {(each.tag, each.get("name")): each for each in root}
+
+    @cache
+    def size(element: Any) -> int:
+        if element.tag == f"{_XS}element":
+            return 1
+        tag = f"{_XS}complexType" if element.tag == f"{_XS}extension" else element.tag
+        name = (element.get("ref") or element.get("base") or "").rpartition(":")[2]
+        inner = [named[tag, name]] if (tag, name) in named else []
+        return max(1, sum(map(size, [*inner, *element])))
+
+    if any(size(each) > _MOST_PARTICLES for each in root.iter(f"{_XS}complexType", f"{_XS}group")):
+        raise Invalid.at("schema", f"One of its types has more than {_MOST_PARTICLES:,} parts.")
+
+
+def _problem(document: Any, error: Any) -> tuple[str, str]:
+    message = _NAMESPACE.sub("", error.message)
+    path = _path(document, error.path)
+    if subject := _SUBJECT.match(message):
+        message = message[subject.end() :]
+        if subject["attribute"]:
+            path.append(f"@{subject['attribute']}")
+    message = _LONG_VALUE.sub(lambda value: f"'{shortened(value[1])}'", message)
+    return field_name("input", path), shortened(message.replace("atomic type", "type"), 300)
+
+
+def _path(document: Any, xpath: str | None) -> list[str | int]:
+    """Element names from the root down, with a position from 0 where a name repeats."""
+    prefixed = re.sub(r"[^/]+:[^/\[]+", lambda name: f"*[name()='{name[0]}']", xpath or "/*")
+    path: list[str | int] = []
+    for found in document.xpath(prefixed)[:1]:
+        for element in reversed([found, *found.iterancestors()]):
+            path.append(etree.QName(element).localname)
+            earlier = len(list(element.itersiblings(element.tag, preceding=True)))
+            if earlier or next(element.itersiblings(element.tag), None) is not None:
+                path.append(earlier)
+    return path
