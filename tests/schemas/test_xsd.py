@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from workqueues.errors import Invalid, SchemaViolation
-from workqueues.formats.schemas import check_schema, validator_for
+from workqueues.formats.schemas import budget, check_schema, validator_for
 
 
 def xsd(body, attributes=""):
@@ -98,3 +98,11 @@ def test_threads_each_get_their_own_answer():
     with ThreadPoolExecutor(8) as pool:
         found = list(pool.map(lambda n: faults(f"<invoice><amount>x{n}</amount></invoice>"), range(200)))
     assert all(f"'x{n}'" in each["input.invoice.amount"] for n, each in enumerate(found))
+
+
+def test_a_slow_pattern_over_many_values_is_stopped(monkeypatch):
+    slow = '<xs:restriction base="xs:string"><xs:pattern value="(a|aa)+b"/></xs:restriction>'
+    schema = xsd(f'<xs:simpleType name="s">{slow}</xs:simpleType>' + ELEMENTS.replace("xs:decimal", "s"))
+    monkeypatch.setattr(budget, "SECONDS", 0.05)
+    document = "<invoice>" + f"<amount>{'a' * 28}</amount>" * 4000 + "</invoice>"
+    assert "too long" in faults(document, schema)["input"]

@@ -11,10 +11,13 @@ from typing import Any
 from lxml import etree
 
 from workqueues.errors import Invalid, SchemaViolation, WorkQueuesError
+from workqueues.formats.schemas.budget import TOO_SLOW, budget
 from workqueues.formats.schemas.wording import MOST_PROBLEMS, field_name, shortened
 
 _XS = "{http://www.w3.org/2001/XMLSchema}"
 _MOST_PARTICLES = 1_000
+_SHORT_INPUT = 8_000
+_PIECE_BYTES = 128
 _SUBJECT = re.compile(r"Element '[^']*'(?:, attribute '(?P<attribute>[^']*)')?: (?:\[facet '\w+'\] )?")
 _NAMESPACE = re.compile(r"\{[^{}' ]*[:/][^{}' ]*\}")
 _LONG_VALUE = re.compile(r"'([^']{61,})'")
@@ -32,20 +35,21 @@ def compile_schema(text: str) -> Callable[[str], None]:
         raise Invalid.at("schema", f"It is not a valid XSD: {shortened(str(error), 400)}") from None
     # A schema keeps one list of errors, which threads would mix up.
     lock = threading.Lock()
+    has_patterns = root.find(f".//{_XS}pattern") is not None
 
     def validate(input_text: str) -> None:
         if not input_text.startswith('"'):
             raise SchemaViolation.at("input", "Must be a text that holds XML, since this queue has an XSD.")
         document = _parse(json.loads(input_text), SchemaViolation, "input")
-        with lock:
-            try:
+        try:
+            if has_patterns or len(input_text) > _SHORT_INPUT:
+                _rehearse(schema, document)
+            with lock:
                 if schema.validate(document):
                     return
-            except etree.XMLSchemaValidateError:
-                raise SchemaViolation.at(
-                    "input", "Is too hard to check against the XSD's patterns."
-                ) from None
-            errors = list(islice(schema.error_log, MOST_PROBLEMS))
+                errors = list(islice(schema.error_log, MOST_PROBLEMS))
+        except (TimeoutError, etree.XMLSchemaValidateError):
+            raise SchemaViolation.at("input", TOO_SLOW) from None
         raise SchemaViolation.by_field(_problem(document, error) for error in errors)
 
     return validate
@@ -61,6 +65,24 @@ def _parse(text: str, refusal: type[WorkQueuesError], field: str) -> Any:
     if root.getroottree().docinfo.internalDTD is not None:
         raise refusal.at(field, "A DOCTYPE is not allowed. Remove it.")
     return root
+
+
+def _rehearse(schema: Any, document: Any) -> None:
+    """Validate piece by piece first, since libxml2 cannot be stopped within one call.
+
+    This way gives no paths, so the real check follows. Whatever comes after the last problem that would
+    be shown is cut from the document: finding a path costs a walk over all earlier siblings.
+    """
+    parser: Any = etree.XMLPullParser(events=("start",), schema=schema)
+    text = etree.tostring(document, encoding="utf-8")
+    budget.start()
+    for start in range(0, len(text), _PIECE_BYTES):
+        budget.look()
+        parser.feed(text[start : start + _PIECE_BYTES])
+        if len(parser.feed_error_log) > MOST_PROBLEMS:
+            for element in list(document.iter("*"))[len(list(parser.read_events())) :]:
+                element.getparent().remove(element)
+            return
 
 
 def _refuse_huge_types(root: Any) -> None:
