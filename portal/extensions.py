@@ -1,0 +1,48 @@
+"""How a feature puts itself on the pages of queues and items, from its own module of views/."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from django.http import HttpRequest
+from django.utils.functional import Promise
+
+Slot = Literal["queue_notices", "queue_overview", "items_toolbar", "item_main", "item_side", "item_menu"]
+SectionContext = Callable[[HttpRequest, Any], dict[str, Any] | None]
+
+
+@dataclass(frozen=True)
+class Tab:
+    label: str | Promise
+    url_name: str
+    order: int
+    when: Callable[[Any, Any], bool]
+
+
+@dataclass(frozen=True)
+class Section:
+    template: str
+    order: int
+    context: SectionContext
+
+
+TABS: list[Tab] = []
+SECTIONS: dict[Slot, list[Section]] = defaultdict(list)
+
+
+def queue_tab(label: str | Promise, url_name: str, *, order: int, when: Callable[[Any, Any], bool]) -> None:
+    """The address takes the queue's id. `when(account, queue)` says whether the reader gets the tab."""
+    TABS.append(Tab(label, url_name, order, when))
+    TABS.sort(key=lambda tab: tab.order)
+
+
+def section(slot: Slot, template: str, *, order: int = 50) -> Callable[[SectionContext], SectionContext]:
+    """Decorates `f(request, queue or item)`, which gives the template's context, or None to show nothing."""
+
+    def register(context: SectionContext) -> SectionContext:
+        SECTIONS[slot].append(Section(template, order, context))
+        SECTIONS[slot].sort(key=lambda entry: entry.order)
+        return context
+
+    return register
