@@ -90,8 +90,9 @@ def check_page():
         violations = page.evaluate(
             """async () => {
                 const runOnly = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
-                const { violations } = await axe.run({ runOnly, resultTypes: ["violations"], preload: false });
-                return violations.flatMap((v) => v.nodes.map((n) => `${v.id}: ${n.html} ${n.failureSummary}`));
+                const found = await axe.run({ runOnly, resultTypes: ["violations"], preload: false });
+                return found.violations.flatMap(({ id, nodes }) =>
+                    nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
             }"""
         )
         assert not violations, f"{name}:\n" + "\n".join(violations)
