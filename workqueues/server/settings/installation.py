@@ -1,16 +1,159 @@
-"""Where this installation keeps its data, and how it is reached."""
+"""Where this installation keeps its data, and how it is reached. Loading this writes and starts nothing."""
 
-from pathlib import Path
+import os
+import secrets
+import socket
+from ipaddress import ip_network
+from typing import Any
+from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from workqueues import limits
+from workqueues.server import data_folder, logs
 
 env = environ.Env()
 
-DATA_DIR = Path(env.str("WORKQUEUES_DATA_DIR", "/tmp/workqueues"))
-SECRET_KEY = env.str("WORKQUEUES_SECRET_KEY", "replaced by a generated key")
+DATA_DIR = data_folder.location()
 DEBUG = False
-ALLOWED_HOSTS = ["*"]
-PUBLIC_URL = env.str("WORKQUEUES_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
+# Until a command has prepared the data folder, nothing is signed that anyone would keep.
+SECRET_KEY = (
+    env.str("WORKQUEUES_SECRET_KEY", "")
+    or data_folder.read(DATA_DIR, data_folder.SECRET_KEY)
+    or secrets.token_urlsafe(50)
+)
 
-DATABASES = {"default": env.db("DATABASE_URL", "postgres:///workqueues")}
-DATABASES["default"]["OPTIONS"] = {"pool": {"min_size": 1, "max_size": 16}, "prepare_threshold": 5}
+# Addresses
+
+PUBLIC_URL = (
+    env.str("WORKQUEUES_PUBLIC_URL", "")
+    or data_folder.read(DATA_DIR, data_folder.ADDRESS)
+    or "http://127.0.0.1:8000"
+).rstrip("/")
+_public = urlsplit(PUBLIC_URL)
+if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
+    raise ImproperlyConfigured(
+        "WORKQUEUES_PUBLIC_URL must look like https://queues.example.com, with no path."
+    )
+
+ALLOWED_HOSTS = [
+    f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname,
+    *("localhost", "127.0.0.1", "[::1]", socket.gethostname()),
+    *(host.strip() for host in env.list("WORKQUEUES_ALLOWED_HOSTS", default=[])),
+]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+try:
+    TRUSTED_PROXIES = [
+        ip_network(each.strip()) for each in env.list("WORKQUEUES_TRUSTED_PROXIES", default=[])
+    ]
+except ValueError as error:
+    raise ImproperlyConfigured(f"WORKQUEUES_TRUSTED_PROXIES takes addresses and networks: {error}") from None
+
+if _public.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    # With no proxy to vouch for the scheme, every request looks plain, and a redirect would never end.
+    SECURE_SSL_REDIRECT = bool(TRUSTED_PROXIES)
+    SECURE_HSTS_SECONDS = 365 * 86_400
+# Whether subdomains use TLS, and browsers' preload lists, are the domain owner's business.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+# Requests
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.BODY_BYTES
+# Uncaught errors reach wsgi.py, which tells an outage from a fault. Nothing of them is shown.
+DEBUG_PROPAGATE_EXCEPTIONS = True
+
+# Database
+
+OWN_DATABASE = not env.str("DATABASE_URL", "")
+_database = env.db_url_config(
+    env.str("DATABASE_URL", "")
+    or data_folder.read(DATA_DIR, data_folder.DATABASE_URL)
+    or "postgres://127.0.0.1:1/not-created-yet"
+)
+if "postgresql" not in _database.get("ENGINE", ""):
+    raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/name.")
+_pgbouncer = env.bool("WORKQUEUES_PGBOUNCER", False)
+DATABASES = {
+    "default": {
+        **_database,
+        "ENGINE": "workqueues.server.database",
+        "DISABLE_SERVER_SIDE_CURSORS": _pgbouncer,
+        "OPTIONS": {
+            "application_name": "workqueues",
+            # A database that vanishes from the network gives an error within seconds, not a hang.
+            "connect_timeout": 5,
+            "tcp_user_timeout": 15_000,
+            "keepalives_idle": 5,
+            "keepalives_interval": 5,
+            "keepalives_count": 2,
+            **_database.get("OPTIONS", {}),
+            "prepare_threshold": None if _pgbouncer else 5,
+            "pool": {
+                "min_size": 1,
+                "max_size": env.int("WORKQUEUES_DATABASE_CONNECTIONS", 16),
+                "max_idle": 60,
+            },
+        },
+    }
+}
+
+# Files
+
+MEDIA_ROOT = DATA_DIR / "files"
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if _bucket := env.str("WORKQUEUES_S3_BUCKET", ""):
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": _bucket,
+            "location": env.str("WORKQUEUES_S3_PREFIX", ""),
+            # As in a folder, a taken name gets a suffix. And a file that is read goes to disk, not memory.
+            "file_overwrite": False,
+            "max_memory_size": limits.MIB,
+        },
+    }
+
+# Mail
+
+MAIL_ENABLED = bool(env.str("EMAIL_URL", ""))
+globals().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
+EMAIL_TIMEOUT = 15
+DEFAULT_FROM_EMAIL = env.str("WORKQUEUES_MAIL_FROM", f"workqueues@{_public.hostname}")
+
+# Observing
+
+LOGGING = logs.configuration(os.environ)
+LOG_REQUESTS = env.bool("WORKQUEUES_LOG_REQUESTS", False)
+METRICS_TOKEN = env.str("WORKQUEUES_METRICS_TOKEN", "")
+
+# Celery
+
+if not (CELERY_BROKER_URL := env.str("CELERY_BROKER_URL", "")):
+    CELERY_BROKER_URL = "pgmq://"
+    CELERY_BROKER_TRANSPORT = "workqueues.server.broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "wait_time_seconds": 0,
+        "polling_interval": 0.5,
+        "visibility_timeout": 600,
+    }
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_DEFAULT_QUEUE = "tasks"
+CELERY_TASK_QUEUES: dict[str, dict[str, str]] = {
+    name: {"exchange": name, "routing_key": name} for name in ("tasks", "sweeps")
+}
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_RESULT_EXPIRES = None
+# No limit: tasks that wait for a thread must not keep the worker from fetching sweeps.
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+# Remote control would leave a queue in the broker for every worker that was ever killed.
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
+CELERY_BEAT_SCHEDULER = "workqueues.server.scheduler:Scheduler"

@@ -1,0 +1,89 @@
+"""A throw-away data folder and database for the run.
+
+Loaded with `-p`, because pytest-django reads the settings before any conftest.py.
+"""
+
+import os
+import secrets
+import shutil
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psycopg
+import pytest
+
+from workqueues.server import celery_app, data_folder
+from workqueues.server.postgres.cluster import Cluster
+
+# Nothing of the developer's own installation reaches the tests or the processes they start.
+KEPT = {"WORKQUEUES_POSTGRES_BIN"}
+
+_cleanup = ExitStack()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config):
+    early_config.add_cleanup(_cleanup.close)
+    for name in list(os.environ):
+        if name.startswith(("WORKQUEUES_", "CELERY_", "EMAIL_URL")) and name not in KEPT:
+            del os.environ[name]
+    folder = Path(tempfile.mkdtemp(prefix="workqueues-tests-"))
+    _cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+    os.environ["WORKQUEUES_DATA_DIR"] = str(folder)
+    data_folder.prepare(folder)
+    if not os.environ.get("DATABASE_URL"):
+        cluster = Cluster(folder)
+        _cleanup.enter_context(cluster.in_use())
+        os.environ["DATABASE_URL"] = cluster.url
+    return (yield)
+
+
+def url_of(database):
+    return urlsplit(os.environ["DATABASE_URL"])._replace(path=f"/{database}").geturl()
+
+
+def _unused_name():
+    return f"workqueues_test_{secrets.token_hex(6)}"
+
+
+def _administer(statement):
+    with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as connection:
+        connection.execute(statement)
+
+
+@contextmanager
+def empty_database():
+    """The URL of a new database on the server that the tests use."""
+    name = _unused_name()
+    _administer(f"CREATE DATABASE {name}")
+    try:
+        yield url_of(name)
+    finally:
+        _administer(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def pytest_sessionstart():
+    from django.db import connection
+
+    connection.settings_dict["TEST"]["NAME"] = _unused_name()
+    # Threads that a test started may still hold a connection, which a plain DROP DATABASE would refuse.
+    connection.creation._destroy_test_db = lambda name, verbosity: _administer(
+        f"DROP DATABASE {name} WITH (FORCE)"
+    )
+
+
+@pytest.fixture(scope="session")
+def database_url(django_db_setup):
+    """The test database, for other processes. They see only what a test has committed."""
+    from django.db import connection
+
+    return url_of(connection.settings_dict["NAME"])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _tasks_run_at_once():
+    """In the tests' own process. Servers that they start use the real broker."""
+    celery_app.conf.update(CELERY_TASK_ALWAYS_EAGER=True, CELERY_TASK_EAGER_PROPAGATES=True)
+    celery_app.conf.update(CELERY_BROKER_URL="memory://", CELERY_BROKER_TRANSPORT="memory")

@@ -1,0 +1,222 @@
+"""Real server processes for tests."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+from workqueues.server import data_folder
+from workqueues.server.postgres.cluster import Cluster
+
+WORKQUEUES = [sys.executable, "-m", "workqueues.server"]
+PATIENCE_SECONDS = 120
+
+
+def wait_until(condition, *, timeout=PATIENCE_SECONDS, message=None):
+    """Calls `condition` until it gives something true, and returns that."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            pytest.fail(message or f"Still not true after {timeout} seconds: {condition}")
+        time.sleep(0.05)
+    return result
+
+
+def require_program(name, package=None):
+    """The program's path. Without it the test is skipped, which in CI is a failure."""
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    if not path:
+        pytest.skip(f"Needs {name}: sudo apt install {package or name}")
+    return path
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true" and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"In CI every test must run. {report.longrepr[2]}"
+    return report
+
+
+def free_port():
+    """Below the range from which outgoing connections take theirs, so it stays free over a restart."""
+    while True:
+        port = 10_000 + secrets.randbelow(10_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+
+
+def status_of(url):
+    try:
+        return httpx.get(url, timeout=30, trust_env=False, verify=False).status_code
+    except httpx.TransportError:
+        return None
+
+
+class Process:
+    """A program whose output goes to a file. As a context manager, it is started and stopped."""
+
+    def __init__(self, command, folder, env=None):
+        self.command = [str(word) for word in command]
+        self.env = (
+            os.environ | {"WORKQUEUES_LOG_LEVEL": "debug", "WORKQUEUES_LOG_FORMAT": "text"} | (env or {})
+        )
+        self._log = Path(folder) / f"{secrets.token_hex(4)}.log"
+        self.process = None
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.stop()
+            raise
+
+    def __exit__(self, *exception):
+        self.stop()
+
+    @property
+    def output(self):
+        return self._log.read_text(errors="replace")
+
+    def launch(self):
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(
+                self.command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        return self
+
+    def start(self):
+        return self.launch()
+
+    def wait_for(self, condition):
+        """Like `wait_until`, but fails at once, with the output, if the program has ended."""
+        try:
+            wait_until(lambda: self.process.poll() is not None or condition())
+        except pytest.fail.Exception:
+            pytest.fail(f"Waited in vain for {self.command}:\n{self.output}")
+        assert self.process.poll() is None, f"{self.command} ended:\n{self.output}"
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process is None:
+            return None
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(PATIENCE_SECONDS)
+        finally:
+            self.process.kill()
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def restart(self):
+        self.stop()
+        return self.start()
+
+
+class Web(Process):
+    """`workqueues web`, at `url`."""
+
+    subcommand, probe = "web", "/healthz"
+
+    def __init__(self, folder, env=None, arguments=()):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        super().__init__([*WORKQUEUES, self.subcommand, "--port", self.port, *arguments], folder, env)
+
+    def start(self):
+        self.launch()
+        self.wait_until_ready()
+        return self
+
+    def wait_until_ready(self):
+        self.wait_for(lambda: status_of(self.url + self.probe) == 200)
+
+
+class Installation(Web):
+    """`workqueues serve` on its own data folder, and its own PostgreSQL unless `env` has a DATABASE_URL."""
+
+    subcommand, probe = "serve", "/readyz"
+
+    def __init__(self, folder, env=None, arguments=()):
+        Path(folder).mkdir(exist_ok=True)
+        self.data_dir = Path(folder) / "data"
+        own = {"WORKQUEUES_DATA_DIR": str(self.data_dir), "DATABASE_URL": ""}
+        super().__init__(folder, own | (env or {}), arguments)
+
+    def __exit__(self, *exception):
+        self.stop()
+        if self.data_dir.exists() and (cluster := Cluster(self.data_dir)).is_running():
+            with cluster.in_use():  # Left by a `serve` that was killed. Its last user stops it.
+                pass
+
+    @property
+    def database_url(self):
+        return self.env["DATABASE_URL"] or data_folder.read(self.data_dir, data_folder.DATABASE_URL)
+
+    def run(self, *arguments, check=True):
+        """Another `workqueues` command on this installation, whether or not it is serving."""
+        command = [*WORKQUEUES, *map(str, arguments)]
+        result = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=300)
+        assert not check or result.returncode == 0, result.stderr
+        return result
+
+    def admin_token(self, name="admin-robot"):
+        return self.run("createrobot", name, "--admin").stdout.strip()
+
+    def pid_of(self, part):
+        """Of "web", "worker", "beat" or "postgres"; None while it is not running."""
+        if part == "postgres":
+            with suppress(FileNotFoundError, IndexError):
+                return int((self.data_dir / "postgres/postmaster.pid").read_text().split()[0])
+            return None
+        ending = "workqueues.server.web" if part == "web" else f"workqueues.server {part}"
+        return next((pid for pid, command in children_of(self.process.pid) if ending in command), None)
+
+    def kill_part(self, part):
+        os.kill(wait_until(lambda: self.pid_of(part)), signal.SIGKILL)
+
+
+def children_of(parent):
+    listing = subprocess.run(["ps", "-A", "-ww", "-o", "pid=,ppid=,args="], capture_output=True, text=True)
+    rows = (line.split(None, 2) for line in listing.stdout.splitlines())
+    return [(int(pid), command) for pid, its_parent, command in rows if int(its_parent) == parent]
+
+
+@pytest.fixture(scope="session")
+def _shared_web(database_url, tmp_path_factory):
+    with Web(tmp_path_factory.mktemp("web"), {"DATABASE_URL": database_url}) as web:
+        yield web
+
+
+@pytest.fixture
+def web(_shared_web, transactional_db):
+    """One web process on the test database for the whole run. It sees what the test makes with the ORM."""
+    before = len(_shared_web.output)
+    yield _shared_web
+    print(_shared_web.output[before:])  # Shown when the test fails.
+
+
+@pytest.fixture
+def worker(database_url, transactional_db, tmp_path):
+    """A Celery worker on the test database, for the tasks that `web` sends. No beat, so no sweeps."""
+    with Process([*WORKQUEUES, "worker"], tmp_path, {"DATABASE_URL": database_url}) as process:
+        yield process
+    print(process.output)
+
+
+@pytest.fixture
+def installation(tmp_path):
+    """A whole running installation, for this test alone."""
+    with Installation(tmp_path) as running:
+        yield running
+    print(running.output)

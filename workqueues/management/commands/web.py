@@ -1,0 +1,20 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand
+from django.db import connection
+
+from workqueues.server import listening, web
+
+
+class Command(BaseCommand):
+    help = "Runs the web server alone: the portal and the APIs."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        listening.add_arguments(parser)
+
+    def handle(self, *, host: str, port: int, processes: int, **options: Any) -> None:
+        listening.claim_address(host, port)
+        connection.close_pool()  # type: ignore[attr-defined]
+        web.run(host, port, processes)

@@ -1,0 +1,46 @@
+"""The folder that holds an installation's secrets, files and own database."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from .locks import exclusively
+
+SECRET_KEY = "secret-key"
+DATABASE_URL = "database-url"
+ADDRESS = "address"
+
+
+def location() -> Path:
+    if chosen := os.environ.get("WORKQUEUES_DATA_DIR"):
+        return Path(chosen).expanduser().resolve()
+    if os.geteuid() == 0:
+        return Path("/var/lib/workqueues")
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "workqueues"
+
+
+def prepare(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not read(folder, SECRET_KEY):
+        with exclusively(folder / "secret-key.lock"):
+            if not read(folder, SECRET_KEY):
+                write(folder, SECRET_KEY, secrets.token_urlsafe(50))
+
+
+def read(folder: Path, name: str) -> str | None:
+    try:
+        return (folder / name).read_text().strip()
+    except FileNotFoundError:
+        return None
+
+
+def write(folder: Path, name: str, text: str) -> None:
+    """Only the owner can read the file, and nobody sees half of it."""
+    if read(folder, name) == text:
+        return
+    with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
+        draft.write(text + "\n")
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(folder / name)

@@ -1,0 +1,65 @@
+"""Django's PostgreSQL backend, with a pool that fails fast and outlives a restart of the database."""
+
+import select
+import time
+from typing import Any, ClassVar, Self
+
+import psycopg
+from django.db.backends.postgresql import base
+from psycopg_pool import PoolTimeout
+
+# How long a request waits for a connection while the database is down, and while it is only busy.
+DOWN_SECONDS = 1
+BUSY_SECONDS = 15
+# A connection that was taken this recently is not looked at again: no restart is that quick.
+TRUSTED_SECONDS = 0.1
+
+
+class PooledConnection(psycopg.Connection[Any]):
+    refusal: ClassVar[str | None] = None
+    """Why the latest attempt to connect failed, if it did."""
+
+    checked_at = 0.0
+
+    @classmethod
+    def connect(cls, *args: Any, **kwargs: Any) -> Self:
+        try:
+            connection = super().connect(*args, **kwargs)
+        except psycopg.OperationalError as error:
+            cls.refusal = str(error)
+            raise
+        cls.refusal = None
+        return connection
+
+    def was_hung_up_on(self) -> bool:
+        """An idle connection has nothing to read unless the server closed it. Costs no round trip."""
+        now = time.monotonic()
+        if now - self.checked_at < TRUSTED_SECONDS:
+            return False
+        self.checked_at = now
+        poll = select.poll()
+        poll.register(self.fileno(), select.POLLIN)
+        return bool(poll.poll(0))
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def __init__(self, settings_dict: dict[str, Any], *args: Any, **kwargs: Any) -> None:
+        super().__init__(settings_dict, *args, **kwargs)
+        if pool := settings_dict["OPTIONS"].get("pool"):
+            # Left alone, the pool backs off for minutes. This way, each request has it try afresh.
+            pool.update(connection_class=PooledConnection, timeout=DOWN_SECONDS, reconnect_timeout=0.3)
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        if not (pool := self.pool):
+            return super().get_new_connection(conn_params)
+        while True:
+            try:
+                connection = super().get_new_connection(conn_params)
+            except PoolTimeout:
+                if PooledConnection.refusal:
+                    raise psycopg.OperationalError(PooledConnection.refusal) from None
+                connection = pool.getconn(BUSY_SECONDS)
+            if not connection.was_hung_up_on():
+                return connection
+            connection.close()
+            pool.putconn(connection)

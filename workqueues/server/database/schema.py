@@ -1,0 +1,71 @@
+"""Whether the database's tables are those of this release, and bringing them there."""
+
+import psycopg
+from django.core.management import CommandError, call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from . import direct
+
+MANAGE_IT_THEMSELVES = {
+    "serve",
+    "restore",
+    "migrate",
+    "makemigrations",
+    "showmigrations",
+    "sqlmigrate",
+    "dbshell",
+}
+MIGRATION_LOCK = 0x77_71_00_01
+
+
+def upgrade() -> None:
+    if _inspect().is_behind:
+        # The lock is a transaction's, on a connection of its own, so that it holds behind PgBouncer too.
+        with psycopg.connect(**direct.parameters()) as guard:
+            guard.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
+            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+            call_command("createcachetable", verbosity=0)
+    connection.close()
+
+
+def require_current() -> None:
+    """An empty database is set up. One in use is upgraded only on purpose, as others may be running on it."""
+    state = _inspect()
+    if state.is_empty:
+        upgrade()
+    elif state.is_behind:
+        _wait_for_upgrade()
+        if _inspect().is_behind:
+            raise CommandError("The database is from an older release. Run `workqueues migrate` first.")
+    connection.close()
+
+
+def _wait_for_upgrade() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
+
+
+class _State:
+    def __init__(self) -> None:
+        executor = MigrationExecutor(connection)
+        loader = executor.loader
+        applied = set(loader.applied_migrations)
+        squashed = {old for migration in loader.disk_migrations.values() for old in migration.replaces}
+        unknown = applied - set(loader.disk_migrations) - squashed
+        self.from_the_future = sorted(name for app, name in unknown if app == "workqueues")
+        self.is_empty = not applied
+        self.is_behind = bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+def _inspect() -> _State:
+    try:
+        state = _State()
+    except OperationalError as error:
+        raise CommandError(f"The database does not answer: {error}") from error
+    if state.from_the_future:
+        raise CommandError(
+            f"The database is from a newer release of workqueues (it has {state.from_the_future[-1]}). "
+            "Install that release, or restore a backup of this one."
+        )
+    return state

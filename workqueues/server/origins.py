@@ -1,0 +1,45 @@
+"""Who a request is from and which host it is for. Only a named proxy may speak for someone else."""
+
+from functools import lru_cache
+from ipaddress import IPv6Address, ip_address
+from typing import Any
+
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
+
+from workqueues.errors import Invalid
+
+
+def apply_forwarding(environ: dict[str, Any]) -> None:
+    # Removed either way, so that no library further in can believe them.
+    chain = environ.pop("HTTP_X_FORWARDED_FOR", "")
+    scheme = environ.pop("HTTP_X_FORWARDED_PROTO", "")
+    if not (chain or scheme) or not _is_proxy(environ["REMOTE_ADDR"]):
+        return
+    if (scheme := scheme.rpartition(",")[2].strip().lower()) in ("http", "https"):
+        environ["wsgi.url_scheme"] = scheme
+    # Each proxy appends its peer. Whatever stands left of the first stranger, the stranger wrote.
+    for hop in reversed(chain.split(",")):
+        try:
+            environ["REMOTE_ADDR"] = str(ip_address(hop.strip()))
+        except ValueError:
+            return
+        if not _is_proxy(environ["REMOTE_ADDR"]):
+            return
+
+
+@lru_cache(maxsize=64)
+def require_known_host(host: str) -> None:
+    if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
+        raise Invalid(
+            "This server does not know itself by the name in this address. Its operator can set "
+            "WORKQUEUES_PUBLIC_URL to the address, or add the name to WORKQUEUES_ALLOWED_HOSTS."
+        )
+
+
+@lru_cache(maxsize=1024)
+def _is_proxy(text: str) -> bool:
+    address = ip_address(text)
+    if isinstance(address, IPv6Address):
+        address = address.ipv4_mapped or address
+    return any(address in network for network in settings.TRUSTED_PROXIES)

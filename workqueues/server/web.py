@@ -1,0 +1,78 @@
+"""Runs granian. Django is loaded only in granian's worker, so this process stays small."""
+
+import atexit
+import errno
+import multiprocessing
+import os
+import resource
+import socket
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from . import lifeline, logs
+
+# Long polls may take 512 threads. The rest keep the portal and working robots going.
+THREADS = 640
+CONNECTIONS = 8192
+STOP_SECONDS = 3
+
+
+def resolve(host: str, port: int) -> tuple[socket.AddressFamily, str]:
+    family, _, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+    return family, str(address[0])
+
+
+def require_free(host: str, port: int) -> None:
+    """granian binds with SO_REUSEPORT, and would share a port with another server without a word."""
+    family, address = resolve(host, port)
+    # The parts of a server that was killed need a moment to notice.
+    deadline = time.monotonic() + lifeline.GRACE_SECONDS + 1
+    while True:
+        try:
+            return socket.create_server((address, port), family=family).close()
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
+                raise
+        time.sleep(0.1)
+
+
+def run(host: str, port: int, processes: int) -> None:
+    from granian import Granian
+    from granian.constants import Interfaces
+    from granian.log import LogLevels
+
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 2 * CONNECTIONS), most_files))
+    Granian(
+        "workqueues",
+        address=resolve(host, port)[1],
+        port=port,
+        interface=Interfaces.WSGI,
+        websockets=False,
+        workers=processes,
+        blocking_threads=THREADS,
+        backlog=CONNECTIONS,
+        backpressure=CONNECTIONS,
+        workers_kill_timeout=STOP_SECONDS,
+        log_level=LogLevels.error,
+        log_dictconfig=logs.configuration(os.environ),
+    ).serve(target_loader=load_application, wrap_loader=False)
+
+
+def load_application() -> Callable[..., Any]:
+    if parent := multiprocessing.parent_process():
+        lifeline.end_after(parent.join)
+    from .wsgi import application
+
+    # granian's threads panic if the interpreter is torn down under them. Every request has ended by then.
+    atexit.register(os._exit, 0)
+    return application
+
+
+if __name__ == "__main__":
+    lifeline.hold()
+    run(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
