@@ -1,0 +1,49 @@
+"""The items of one bulk add or import: `client.batches`."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from .records import Batch
+from .transfers import FilePath, OnBytes, download, format_of
+from .transport import Transport, with_query
+
+
+class Batches:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def get(self, batch: int) -> Batch:
+        return Batch(self._transport.call("GET", f"/batches/{batch:d}"))
+
+    def wait(
+        self,
+        batch: int,
+        *,
+        until: Literal["imported", "finished"] = "finished",
+        timeout: float = math.inf,
+        on_poll: Callable[[Batch], object] | None = None,
+    ) -> Batch:
+        """Returns once the file is read, or once robots have worked every item. Raises TimeoutError."""
+        unfinished = ("importing",) if until == "imported" else ("importing", "open")
+        deadline, pause = time.monotonic() + timeout, 0.05
+        while (found := self.get(batch)).state in unfinished:
+            if on_poll:
+                on_poll(found)
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"Batch {batch} is still {found.state} after {timeout:g} seconds.")
+            time.sleep(pause := min(pause * 1.5, 1))
+        return found
+
+    def cancel(self, batch: int) -> Batch:
+        """Deletes the items that are still queued."""
+        return Batch(self._transport.call("POST", f"/batches/{batch:d}/cancel", {}, repeatable=True))
+
+    def export(
+        self, batch: int, target: FilePath, *, format: str | None = None, on_bytes: OnBytes | None = None
+    ) -> Path:
+        """The original rows, with their results."""
+        path = with_query(f"/batches/{batch:d}/export", {"format": format or format_of(target)})
+        return download(self._transport, path, target, on_bytes)

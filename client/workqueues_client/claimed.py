@@ -1,0 +1,122 @@
+"""An item in a robot's hands, and what leaving `with item` means."""
+
+import traceback
+from collections.abc import Iterable
+from datetime import datetime, timedelta, timezone
+from types import TracebackType
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from .errors import BusinessException, Invalid
+from .leases import Lease
+from .records import ExceptionType, Item, Record
+from .results import Result, failure, unstored
+from .transfers import FilePath
+from .transport import log
+from .values import encode, given
+
+if TYPE_CHECKING:
+    from .desk import Desk
+
+
+class ClaimedItem(Item):
+    """Set `output` and `analytics` inside `with item`; they are sent when the block ends."""
+
+    output: Any = None
+    analytics: Any = None
+    marked = False
+    lease: str
+    hold: Lease
+    desk: "Desk"
+    claim_path: str
+
+    def __enter__(self) -> "ClaimedItem":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> bool:
+        if self.marked:
+            log.debug("Item %s was marked by hand, so the automatic mark is skipped.", self["id"])
+            if isinstance(error, Exception):
+                log.warning("Item %s keeps its status despite this error.", self["id"], exc_info=error)
+        else:
+            self.desk.report(self, self._processed() if error is None else _result_of(error))
+        return isinstance(error, Exception)
+
+    def complete(self, output: Any = None, *, analytics: Any = None) -> None:
+        if output is not None:
+            self.output = output
+        if analytics is not None:
+            self.analytics = analytics
+        self._mark(self._processed())
+
+    def fail(
+        self,
+        reason: str | Exception,
+        *,
+        type: ExceptionType = "application",
+        details: str = "",
+        choices: Iterable[str] = (),
+    ) -> None:
+        """An exception object is marked as it would be inside `with item`."""
+        if isinstance(reason, Exception):
+            self._mark(_result_of(reason))
+        else:
+            self._mark(failure("business" if choices else type, reason, details, choices))
+
+    def postpone(self, until: datetime | timedelta | str) -> None:
+        if isinstance(until, timedelta):
+            until = datetime.now(timezone.utc) + until
+        if isinstance(until, datetime) and until.tzinfo is None:
+            raise Invalid("until needs a time zone. Pass until.astimezone() for this machine's.")
+        self._mark({"outcome": "postponed", "until": until})
+
+    def release(self) -> None:
+        """Gives the item back untouched. It keeps its place, so it may be the very next one handed out."""
+        self._mark({"outcome": "released"})
+
+    def progress(self, note: str | None = None, *, checkpoint: Any = None) -> None:
+        """Raises LeaseLost when the item is no longer this robot's."""
+        self.desk.client.leases.renew(self.hold, **given(note=note, checkpoint=checkpoint))
+        if checkpoint is not None:
+            self["checkpoint"] = checkpoint
+
+    @property
+    def should_stop(self) -> bool:
+        """For long items: whether the robot has been asked to stop, or has lost the item."""
+        return self.hold.should_stop or self.hold.lost or self.desk.client.stopping
+
+    def attach(self, path: FilePath, *, name: str | None = None) -> Record:
+        return self.desk.client.items.attach(self["id"], path, name=name)
+
+    def _mark(self, result: Result) -> None:
+        if self.marked:
+            raise Invalid(f"Item {self['id']} already has its result.")
+        self.desk.report_now(self, result)
+
+    def _processed(self) -> Result:
+        result: Result = {"outcome": "processed"}
+        # Encoded now, since the robot may change these objects before the result leaves.
+        try:
+            if self.output is not None:
+                result["output"] = msgspec.Raw(encode(self.output))
+            if self.analytics is not None:
+                result["analytics"] = msgspec.Raw(encode(self.analytics))
+        except Invalid as error:
+            return unstored("processed", error.detail, given(output=self.output, analytics=self.analytics))
+        return result
+
+
+def _result_of(error: BaseException) -> Result:
+    if isinstance(error, BusinessException):
+        return failure("business", error.reason, error.details, error.choices)
+    details = "".join(traceback.format_exception(error))
+    if not isinstance(error, Exception):
+        return failure("abandoned", f"The robot was interrupted ({type(error).__name__}).", details)
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return failure("application", f"{type(error).__name__}: {message}".removesuffix(": "), details)

@@ -1,0 +1,30 @@
+"""wq add."""
+
+import os
+import sys
+from argparse import Namespace
+from codecs import BOM_UTF8
+
+import msgspec
+
+from ..client import Client
+from ..errors import Invalid
+from .printing import print_json, printable
+
+
+def add(client: Client, arguments: Namespace) -> int:
+    text = sys.stdin.buffer.read() if arguments.input == "-" else os.fsencode(arguments.input)
+    try:
+        value = msgspec.json.decode(text.removeprefix(BOM_UTF8), type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Invalid(f"--input is not JSON ({error}). Plain text needs its double quotes.") from error
+    target = client.flow(arguments.queue) if arguments.flow else client.queue(arguments.queue)
+    fields = {
+        name: getattr(arguments, name) for name in ("reference", "priority", "deadline", "not_before", "tags")
+    }
+    item = target.add(value, **fields)
+    if arguments.json:
+        print_json(item)
+    else:
+        print(printable(f"Added item {item.id} with the reference {item.reference}."))
+    return 0

@@ -1,0 +1,114 @@
+"""wq agent: starts a command for each job of a process, and reports how it ended."""
+
+import subprocess
+import threading
+import time
+from argparse import Namespace
+from contextlib import suppress
+from typing import Literal
+
+from ..client import Client
+from ..errors import Unavailable, WorkQueuesError
+from ..jobs import ClaimedJob
+from ..transport import log
+from .commands import ending, resolved, variables
+from .printing import print_json, printable
+
+_POLL_SECONDS = 20
+_TICK_SECONDS = 0.2
+
+
+def agent(client: Client, arguments: Namespace) -> int:
+    Agent(client, arguments).serve()
+    return 0
+
+
+class Agent:
+    def __init__(self, client: Client, arguments: Namespace) -> None:
+        self._client, self._arguments = client, arguments
+        self._command = resolved(arguments.command)
+        self._watchers: list[threading.Thread] = []
+
+    def serve(self) -> None:
+        """On SIGTERM or Ctrl-C it passes SIGTERM on, so that each robot finishes its item, and waits."""
+        stop = self._client.stop_request
+        with stop.on_sigterm():
+            try:
+                while not stop.made and self._take_or_wait():
+                    pass
+            except BaseException:
+                stop.made = True
+                raise
+            finally:
+                for watcher in self._watchers:
+                    watcher.join()
+
+    def _take_or_wait(self) -> bool:
+        arguments, jobs = self._arguments, self._client.jobs
+        self._watchers = [watcher for watcher in self._watchers if watcher.is_alive()]
+        if 0 < arguments.max_jobs <= len(self._watchers):
+            time.sleep(_TICK_SECONDS)
+            return True
+        try:
+            job = jobs.claim(arguments.process, lease_seconds=arguments.lease_seconds)
+        except Unavailable:
+            if arguments.once:
+                raise
+            return True
+        if job:
+            self._watchers.append(threading.Thread(target=self._run, args=[job]))
+            self._watchers[-1].start()
+        elif arguments.once:
+            return False
+        else:
+            self._client.stop_request.idle(lambda: jobs.wait(arguments.process, _POLL_SECONDS))
+        return True
+
+    def _run(self, job: ClaimedJob) -> None:
+        env = variables(self._client, environment=job.environment, queue=job.queue, job=job.id)
+        try:
+            # In a session of its own, a robot is spared the Ctrl-C that would abandon its item.
+            process = subprocess.Popen(
+                self._command,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=2 if self._arguments.json else None,
+                start_new_session=True,
+            )
+        except OSError as error:
+            self._finish(job, "failed", f"The command could not be started: {error}.")
+            return
+        self._tell(job, "running", f"Process {process.pid}.", pid=process.pid)
+        if self._watch(job, process):
+            self._finish(job, "stopped", ending(process.returncode))
+        else:
+            self._finish(job, "failed" if process.returncode else "succeeded", ending(process.returncode))
+
+    def _watch(self, job: ClaimedJob, process: "subprocess.Popen[bytes]") -> bool:
+        """Waits for the process, and returns whether it was sent SIGTERM."""
+        grace, asked_at = self._arguments.terminate_after, None
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_TICK_SECONDS)
+                return False
+            if job.should_stop and asked_at is None:
+                asked_at = time.monotonic()
+            overdue = grace is not None and asked_at is not None and time.monotonic() >= asked_at + grace
+            if overdue or self._client.stopping:
+                process.terminate()
+                process.wait()
+                return True
+
+    def _finish(
+        self, job: ClaimedJob, outcome: Literal["succeeded", "failed", "stopped"], detail: str
+    ) -> None:
+        try:
+            self._tell(job, self._client.jobs.finish(job, outcome, detail).status, detail)
+        except WorkQueuesError as error:
+            log.error("The end of job %s could not be reported: %s", job.id, error)
+
+    def _tell(self, job: ClaimedJob, status: str, detail: str, **more: object) -> None:
+        if self._arguments.json:
+            print_json({"job": job.id, "queue": job.queue, "status": status, "detail": detail, **more})
+        else:
+            print(printable(f"Job {job.id} for {job.queue}: {status}. {detail}") + "\n", end="", flush=True)

@@ -1,0 +1,132 @@
+"""What the client raises, with one class for each of the server's error codes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+
+class BusinessException(Exception):
+    """Raise it inside `with item` when the data or a rule is at fault. With `choices`, a person decides."""
+
+    def __init__(self, reason: str, *, choices: Iterable[str] = (), details: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.choices = list(choices)
+        self.details = details
+
+
+class WorkQueuesError(Exception):
+    """`detail` says what to do. Each of `errors` has a `detail`, and a `field` or an `index`."""
+
+    code = "ERROR"
+
+    def __init__(self, detail: str, problem: dict[str, Any] | None = None) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.problem = problem or {}
+        self.code = self.problem.get("code", self.code)
+        self.status: int | None = self.problem.get("status")
+        self.errors: list[dict[str, Any]] = self.problem.get("errors", [])
+
+
+class NotConfigured(WorkQueuesError):
+    """The URL, the token or a queue's name is missing or malformed. Nothing was sent."""
+
+    code = "NOT_CONFIGURED"
+
+
+class Invalid(WorkQueuesError):
+    code = "INVALID"
+
+
+class Unauthenticated(WorkQueuesError):
+    code = "UNAUTHENTICATED"
+
+
+class Forbidden(WorkQueuesError):
+    code = "FORBIDDEN"
+
+
+class NotFound(WorkQueuesError):
+    code = "NOT_FOUND"
+
+
+class QueueNotFound(NotFound):
+    code = "QUEUE_NOT_FOUND"
+
+
+class DuplicateReference(WorkQueuesError):
+    code = "DUPLICATE_REFERENCE"
+
+    @property
+    def item(self) -> int | None:
+        """The id of the item that holds the reference."""
+        return self.problem.get("item")
+
+
+class NameTaken(WorkQueuesError):
+    code = "NAME_TAKEN"
+
+
+class TransitionNotAllowed(WorkQueuesError):
+    code = "TRANSITION_NOT_ALLOWED"
+
+
+class ItemProcessing(WorkQueuesError):
+    code = "ITEM_PROCESSING"
+
+
+class StaleVersion(WorkQueuesError):
+    code = "STALE_VERSION"
+
+
+class LeaseLost(WorkQueuesError):
+    code = "LEASE_LOST"
+
+
+class SettingLocked(WorkQueuesError):
+    code = "SETTING_LOCKED"
+
+
+class QueuePaused(WorkQueuesError):
+    code = "QUEUE_PAUSED"
+
+
+class QueueOwnedByOrchestration(WorkQueuesError):
+    code = "QUEUE_OWNED_BY_ORCHESTRATION"
+
+
+class TooLarge(WorkQueuesError):
+    code = "TOO_LARGE"
+
+
+class SchemaViolation(WorkQueuesError):
+    code = "SCHEMA_VIOLATION"
+
+
+class BulkRejected(WorkQueuesError):
+    code = "BULK_REJECTED"
+
+
+class IdempotencyKeyReused(WorkQueuesError):
+    code = "IDEMPOTENCY_KEY_REUSED"
+
+
+class Unavailable(WorkQueuesError):
+    """No usable answer came, so the call may or may not have taken effect."""
+
+    code = "UNAVAILABLE"
+
+
+class RateLimited(Unavailable):
+    code = "RATE_LIMITED"
+
+
+_BY_CODE = {
+    error.code: error
+    for error in list(globals().values())
+    if isinstance(error, type) and issubclass(error, WorkQueuesError)
+}
+
+
+def from_problem(problem: dict[str, Any]) -> WorkQueuesError:
+    return _BY_CODE.get(problem["code"], WorkQueuesError)(problem["detail"], problem)

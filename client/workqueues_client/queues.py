@@ -1,0 +1,144 @@
+"""A queue: its items, files, settings, and what is attached to it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .claimed import ClaimedItem
+from .desk import Desk
+from .endpoints import Inlet, Outlet
+from .records import Batch, Cause, Changes, Item, ItemFields, Job, Level, Record, Stats
+from .transfers import FilePath, OnBytes, download, format_of, upload
+from .transport import with_query
+from .values import given
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Queue(Inlet, Outlet):
+    def start(self, input: Any = None, **fields: Unpack[ItemFields]) -> ClaimedItem:
+        """Adds an item and claims it in one step."""
+        asked_at = time.time()
+        body = given(input=input, start=True, lease_seconds=self._client.lease_seconds, **fields)
+        answer = self._add("items", body, None)
+        return Desk(self._client, defer=False).hold(self.claim_path, [answer], asked_at)[0]
+
+    def items(self, filters: Mapping[str, Any] | None = None, /, **more: Any) -> Iterator[Item]:
+        """Every item that matches, fetched a page at a time: `items({"input.amount__gt": 5}, tag="eu")`."""
+        return map(
+            Item, self._transport.pages(f"{self.path}/items", {"limit": 200, **(filters or {}), **more})
+        )
+
+    def act(
+        self,
+        action: str,
+        *,
+        filter: Mapping[str, Any] | None = None,
+        ids: Iterable[int] | None = None,
+        dry_run: bool = False,
+        **arguments: Any,
+    ) -> Changes:
+        """One action on many items: requeue, hold, resolve, delete, assign or set_priority."""
+        chosen = given(filter=filter, ids=None if ids is None else list(ids))
+        body = {"action": action, "dry_run": dry_run, **chosen, **arguments}
+        return Changes(self._call("POST", "/items/actions", body))
+
+    def stats(self) -> Stats:
+        return Stats(self._call("GET", "/stats"))
+
+    def exceptions(self) -> list[Cause]:
+        """Open exceptions, grouped by cause."""
+        return list(map(Cause, self._transport.pages(f"{self.path}/exceptions")))
+
+    def import_file(
+        self, source: FilePath, *, wait: bool = True, on_bytes: OnBytes | None = None, **options: Any
+    ) -> Batch:
+        """`options` are those of the REST call. Look at the batch's `state`: a file may be "rejected"."""
+        path = f"{self.path}/imports"
+        batch = Batch(upload(self._transport, path, source, fields=given(**options), on_bytes=on_bytes))
+        return self._client.batches.wait(batch.id, until="imported") if wait else batch
+
+    def export(
+        self,
+        target: FilePath,
+        filters: Mapping[str, Any] | None = None,
+        /,
+        *,
+        format: str | None = None,
+        on_bytes: OnBytes | None = None,
+        **more: Any,
+    ) -> Path:
+        query = {"format": format or format_of(target), **(filters or {}), **more}
+        return download(self._transport, with_query(f"{self.path}/export", query), target, on_bytes)
+
+    def settings(self) -> Record:
+        return Record(self._call("GET"))
+
+    def update(self, **settings: Any) -> Record:
+        return Record(self._transport.call("PATCH", self.path, settings))
+
+    def delete(self) -> None:
+        """Removes the queue with all its items and history, for good."""
+        self._call("DELETE")
+
+    def grants(self) -> list[Record]:
+        return self._list("/grants")
+
+    def share(
+        self,
+        account: str | None = None,
+        *,
+        level: Level,
+        group: str | None = None,
+        expires_at: datetime | str | None = None,
+    ) -> Record:
+        body = given(account=account, group=group, level=level, expires_at=expires_at)
+        return Record(self._call("POST", "/grants", body))
+
+    def unshare(self, grant: int) -> None:
+        self._call("DELETE", f"/grants/{grant:d}")
+
+    def trigger(self) -> Record:
+        return Record(self._call("GET", "/trigger"))
+
+    def set_trigger(self, process: str, **settings: int) -> Record:
+        """Takes `min_items`, `items_per_job`, `max_jobs` and `recheck_minutes`."""
+        return Record(self._call("PUT", "/trigger", {"process": process, **settings}))
+
+    def delete_trigger(self) -> None:
+        self._call("DELETE", "/trigger")
+
+    def schedules(self) -> list[Record]:
+        return self._list("/schedules")
+
+    def add_schedule(self, process: str, cron: str, timezone: str = "UTC") -> Record:
+        return Record(
+            self._call("POST", "/schedules", {"process": process, "cron": cron, "timezone": timezone})
+        )
+
+    def delete_schedule(self, schedule: int) -> None:
+        self._call("DELETE", f"/schedules/{schedule:d}")
+
+    def jobs(self, *, status: str | None = None) -> Iterator[Job]:
+        return self._client.jobs.find(queue=self.name, status=status)
+
+    def webhooks(self) -> list[Record]:
+        return self._list("/webhooks")
+
+    def add_webhook(self, url: str, events: Iterable[str]) -> Record:
+        """The answer has the `secret`, which is not shown again."""
+        return Record(self._call("POST", "/webhooks", {"url": url, "events": list(events)}))
+
+    def delete_webhook(self, webhook: int) -> None:
+        self._call("DELETE", f"/webhooks/{webhook:d}")
+
+    def _call(self, method: str, below: str = "", body: object = None) -> Any:
+        return self._transport.call(method, self.path + below, body)
+
+    def _list(self, below: str) -> list[Record]:
+        return list(map(Record, self._transport.pages(self.path + below)))

@@ -1,0 +1,149 @@
+"""The server's answers. Each is the JSON object itself, with its fields as typed attributes too."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+import msgspec
+
+Status = Literal["queued", "processing", "processed", "exception", "on_hold", "expired", "deleted"]
+Priority = Literal["high", "normal", "low"]
+ExceptionType = Literal["business", "application", "generic", "abandoned"]
+Level = Literal["viewer", "dispatcher", "performer", "reviewer", "owner"]
+OnBadItem = Literal["reject_all", "skip", "stop"]
+
+_TIMES = {"deadline", "not_before"}
+_NESTED = {"exception", "decision", "prediction"}
+
+
+class Record(dict[str, Any]):
+    """`record["created_at"]` is the JSON value, and `record.created_at` a datetime."""
+
+    def _field(self, name: str) -> Any:
+        try:
+            value = self[name]
+        except KeyError:
+            raise AttributeError(f"{type(self).__name__} has no field {name!r}") from None
+        if value is None:
+            return None
+        if name.endswith("_at") or name in _TIMES:
+            return msgspec.convert(value, datetime)
+        return Record(value) if name in _NESTED else value
+
+    # Hidden from type checkers, so that they still catch a misspelt field.
+    if not TYPE_CHECKING:
+        __getattr__ = _field
+
+
+class ItemFields(TypedDict, total=False):
+    name: str
+    reference: str
+    priority: Priority
+    notes: str
+    tags: list[str]
+    deadline: datetime | str
+    risk_at: datetime | str
+    not_before: datetime | str
+    expires_at: datetime | str
+    status: Literal["queued", "on_hold"]
+
+
+class NewItem(ItemFields, total=False):
+    input: Any
+
+
+class ItemException(Record):
+    type: ExceptionType
+    reason: str
+    details: str
+    choices: list[str]
+    review: str
+
+
+class Decision(Record):
+    value: str
+    comment: str
+
+
+class Item(Record):
+    id: int
+    queue: str
+    name: str | None
+    reference: str
+    status: Status
+    priority: Priority
+    input: Any
+    output: Any
+    analytics: Any
+    notes: str
+    tags: list[str]
+    deadline: datetime | None
+    not_before: datetime | None
+    expires_at: datetime | None
+    sla_status: Literal["ok", "at_risk", "breached"] | None
+    exception: ItemException | None
+    decision: Decision | None
+    checkpoint: Any
+    attempt: int
+    retries: int
+    assignee: str | None
+    batch: int | None
+    version: int
+    created_at: datetime
+    updated_at: datetime
+
+
+class Empty(Record):
+    reason: Literal["empty", "postponed", "no_match", "paused", "breaker", "stop_requested"]
+    next_due_at: datetime | None
+
+
+class History(Record):
+    attempts: list[dict[str, Any]]
+    events: list[dict[str, Any]]
+
+
+class Stats(Record):
+    counts: dict[Status, int]
+    ready: int
+    open_exceptions: int
+    at_risk: int
+    breached: int
+    oldest_ready_at: datetime | None
+    prediction: Record | None
+
+
+class Cause(Record):
+    type: ExceptionType
+    reason: str
+    count: int
+    first_at: datetime
+    last_at: datetime
+
+
+class Changes(Record):
+    changed: int
+    skipped: int
+
+
+class Batch(Record):
+    id: int
+    state: Literal["importing", "rejected", "checked", "open", "finished"]
+    rows: int
+    added: int
+    skipped: int
+    counts: dict[Status, int]
+    errors: list[dict[str, Any]]
+    parts: list[int]
+
+
+class Job(Record):
+    id: int
+    queue: str
+    environment: str
+    process: str
+    status: Literal["pending", "running", "succeeded", "failed", "stopped"]
+    stop_requested: bool
+    detail: str
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None

@@ -1,0 +1,171 @@
+"""The loop: `for item in run: with item: ...`."""
+
+import atexit
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Literal, TypedDict
+
+from .claimed import ClaimedItem
+from .desk import Desk
+from .errors import Invalid, LeaseLost, Unavailable, WorkQueuesError
+from .records import Empty
+from .results import Summary, failure
+from .transport import log
+from .values import given
+
+if TYPE_CHECKING:
+    from .client import Client
+
+_RESULT_WAITS_SECONDS = 0.1
+_NO_RESULT = "The robot took the item and gave no result: it neither entered `with item` nor set a status."
+
+
+class RunOptions(TypedDict, total=False):
+    max_items: int
+    on_error: Literal["continue", "stop"]
+    wait: bool
+    batch: int
+    reference: str | None
+    reference_prefix: str | None
+
+
+class Run:
+    """Iterate over it once. Afterwards `summary` has the tally, and `empty` says why no item came."""
+
+    def __init__(
+        self,
+        client: "Client",
+        claim_paths: Sequence[str],
+        *,
+        max_items: int = 0,
+        on_error: Literal["continue", "stop"] = "continue",
+        wait: bool = False,
+        batch: int = 1,
+        reference: str | None = None,
+        reference_prefix: str | None = None,
+    ) -> None:
+        if on_error not in ("continue", "stop"):
+            raise Invalid(f'on_error is "continue" or "stop", not {on_error!r}.')
+        if max_items < 0:
+            raise Invalid("max_items is 0 for no limit, or more.")
+        if batch < 1:
+            raise Invalid("batch is 1 or more.")
+        self._client, self._paths = client, claim_paths
+        self._left = max_items or math.inf
+        self._stop_on_error, self._wait, self._batch = on_error == "stop", wait, batch
+        self._match = given(reference=reference, reference_prefix=reference_prefix, job=client.job)
+        self._desk = Desk(client, defer=True)
+        self._in_hand: ClaimedItem | None = None
+        self._unstarted: deque[ClaimedItem] = deque()
+        self._stopped = False
+        self._closed = threading.Event()
+
+    @property
+    def summary(self) -> Summary:
+        return self._desk.summary
+
+    @property
+    def empty(self) -> Empty | None:
+        return self._desk.empty
+
+    def stop(self) -> None:
+        """Finishes the item in hand and takes no other. Any thread may call it."""
+        self._stopped = True
+
+    def __iter__(self) -> Generator[ClaimedItem, None, None]:
+        # The run keeps no reference to this generator, so `break` drops the last one and closes it at once.
+        if self._closed.is_set():
+            raise Invalid("This run has ended. Call process() again for a new one.")
+        threading.Thread(target=self._send_late_results, name="workqueues-results", daemon=True).start()
+        atexit.register(self._close_quietly)
+        with self._client.stop_request.on_sigterm():
+            try:
+                yield from self._items()
+            except BaseException as error:
+                self._close_quietly(retry_seconds=0 if isinstance(error, Unavailable) else None)
+                raise
+            self._close()
+
+    def _items(self) -> Generator[ClaimedItem, None, None]:
+        while not self._should_end():
+            if not self._unstarted:
+                if not self._claim():
+                    return
+                continue  # The claim may have shown a refused result, or taken long enough for a SIGTERM.
+            item = self._unstarted[0]
+            if not self._still_ours(item):
+                self._desk.give_back(self._unstarted.popleft())
+                continue
+            self._left -= 1
+            item.hold.keep_until = time.time() + self._client.item_timeout
+            self._in_hand = self._unstarted.popleft()
+            yield item
+            if not item.marked:
+                # Going on would turn the whole queue into items of unknown outcome.
+                log.error("The loop ends at item %s. %s", item["id"], _NO_RESULT)
+                return
+            self._stopped |= item.hold.should_stop
+
+    def _should_end(self) -> bool:
+        failed = self._stop_on_error and self._desk.summary.failed
+        return bool(self._stopped or self._client.stop_request.made or self._left <= 0 or failed)
+
+    def _claim(self) -> bool:
+        """Returns whether the loop goes on."""
+        size = int(min(self._batch, self._left))
+        options = {"max": size, "lease_seconds": self._client.lease_seconds, **self._match}
+        try:
+            for path in self._paths:
+                self._unstarted.extend(self._desk.claim(path, options))
+                if self._unstarted:
+                    return True
+                if self._desk.told_to_stop:
+                    return False
+        except Unavailable:
+            if not self._wait:
+                raise
+        if self._wait and not self._should_end():
+            # Only one queue can be polled at a time, so with several the others get a turn every second.
+            self._desk.wait(self._paths[0], self._match, math.inf if len(self._paths) == 1 else 1)
+        return self._wait
+
+    def _still_ours(self, item: ClaimedItem) -> bool:
+        """An item that waited in a batch, or through an outage, may be someone else's by now."""
+        hold = item.hold
+        if not hold.lost and time.time() > hold.asked_at + hold.seconds * 2 / 3:
+            try:
+                self._client.leases.renew(hold)
+            except LeaseLost:
+                return False
+        return not hold.lost and time.time() < hold.keep_until
+
+    def _send_late_results(self) -> None:
+        """For a robot that does something slow after `with item`, before it asks for the next."""
+        while not self._closed.wait(_RESULT_WAITS_SECONDS):
+            with suppress(Unavailable):
+                self._desk.flush(older_than=_RESULT_WAITS_SECONDS, retry_seconds=0)
+
+    def _close(self, retry_seconds: float | None = None) -> None:
+        if self._closed.is_set():
+            return
+        self._closed.set()
+        atexit.unregister(self._close_quietly)
+        if self._in_hand and not self._in_hand.marked:
+            self._desk.report(self._in_hand, failure("abandoned", _NO_RESULT))
+        while self._unstarted:
+            self._desk.give_back(self._unstarted.popleft())
+        try:
+            self._desk.close(retry_seconds)
+        finally:
+            log.info("%s", self.summary)
+
+    def _close_quietly(self, retry_seconds: float | None = None) -> None:
+        """For when another exception is on its way, or Python is exiting."""
+        try:
+            self._close(retry_seconds)
+        except WorkQueuesError as error:
+            log.error("The loop could not end cleanly: %s", error)

@@ -1,0 +1,167 @@
+"""Calls to /api/v1: JSON, typed errors, paging, and retries wherever a repeat is safe."""
+
+import logging
+import os
+import random
+import ssl
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import date
+from http.client import HTTPException, HTTPResponse
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+import msgspec
+
+from .connections import Connections
+from .errors import NotConfigured, RateLimited, Unavailable, WorkQueuesError, from_problem
+from .values import encode
+
+log = logging.getLogger("workqueues_client")
+
+_LONGEST_PAUSE_SECONDS = 3.0
+
+
+def new_key() -> str:
+    return os.urandom(16).hex()
+
+
+def segment(name: object, kind: str) -> str:
+    """A name as one part of a path."""
+    if name is None or not str(name).strip():
+        raise NotConfigured(f"The {kind}'s name is missing.")
+    return quote(str(name), safe="")
+
+
+def with_query(path: str, parameters: Mapping[str, Any]) -> str:
+    pairs = [
+        (name, as_text(value))
+        for name, values in parameters.items()
+        for value in (values if isinstance(values, list | tuple | set) else [values])
+        if value is not None
+    ]
+    return f"{path}?{urlencode(pairs)}" if pairs else path
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+class Transport:
+    def __init__(
+        self,
+        url: str,
+        token: str,
+        environment: str | None,
+        *,
+        timeout: float,
+        retry_seconds: float,
+        parse_float: Callable[[str], Any],
+    ) -> None:
+        self.url = url
+        self.connections = Connections(url, timeout)
+        self._retry_seconds = retry_seconds
+        self._base = urlsplit(url).path.rstrip("/").removesuffix("/api/v1") + "/api/v1"
+        self._decode = msgspec.json.Decoder(float_hook=parse_float).decode
+        if not (token.isascii() and token.isprintable()):
+            raise NotConfigured("The token holds characters that no token has. Copy it again.")
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        if environment:
+            self._headers["X-Environment"] = environment
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        key: str | None = None,
+        repeatable: bool = False,
+        retry_seconds: float | None = None,
+    ) -> Any:
+        return self.send(
+            method,
+            path,
+            None if body is None else encode(body),
+            headers={"Idempotency-Key": key} if key else {},
+            repeatable=repeatable or bool(key) or method in ("GET", "PUT"),
+            retry_seconds=retry_seconds,
+        )
+
+    def pages(self, path: str, parameters: Mapping[str, Any] | None = None) -> Iterator[dict[str, Any]]:
+        target = with_query(path, parameters or {})
+        while True:
+            page = self.call("GET", target)
+            yield from page["results"]
+            if not page.get("next"):
+                return
+            # Only the query is taken over: behind a proxy the server may not know its own address.
+            target = f"{path}?{urlsplit(page['next']).query}"
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        body: Iterable[bytes] | bytes | None,
+        *,
+        headers: Mapping[str, str],
+        repeatable: bool,
+        retry_seconds: float | None = None,
+        read: Callable[[HTTPResponse], Any] | None = None,
+    ) -> Any:
+        """A call that is not `repeatable` is sent again only when the server surely did not act on it."""
+        patience = self._retry_seconds if retry_seconds is None else retry_seconds
+        first_failure = None
+        pause = 0.05
+        while True:
+            connection, retry_after = None, ""
+            try:
+                connection = self.connections.take()
+                with self.connections.using(connection):
+                    connection.request(method, self._base + path, body, {**self._headers, **headers})
+                    response = connection.getresponse()
+                    if response.status < 300:
+                        return (read or self._json)(response)
+                    error = self._error(response)
+                retry_after = response.getheader("Retry-After", "")
+            except ssl.SSLCertVerificationError as cause:
+                raise NotConfigured(f"{self.url} is not trusted: {cause}. Set SSL_CERT_FILE.") from cause
+            except (OSError, HTTPException) as cause:
+                error = Unavailable(f"No answer from {self.url}: {cause}.")
+
+            untouched = connection is None or isinstance(error, RateLimited)
+            if not isinstance(error, Unavailable) or not (repeatable or untouched):
+                raise error
+            now = time.monotonic()
+            if first_failure is None:
+                first_failure = now
+                if patience:
+                    log.warning("%s Trying again for up to %g seconds.", error, patience)
+            left = first_failure + patience - now
+            if left <= 0:
+                raise error
+            time.sleep(
+                min(left, int(retry_after) if retry_after.isdecimal() else pause * random.uniform(0.5, 1))
+            )
+            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+
+    def _json(self, response: HTTPResponse) -> Any:
+        text = response.read()
+        try:
+            return None if response.status == 204 else self._decode(text)
+        except msgspec.DecodeError as error:
+            raise WorkQueuesError(f"{self.url} did not answer with JSON ({error}). Check the URL.") from error
+
+    def _error(self, response: HTTPResponse) -> WorkQueuesError:
+        text = response.read()
+        try:
+            return from_problem({"status": response.status, **self._decode(text)})
+        except (msgspec.DecodeError, KeyError, TypeError):
+            # Something in front of the server answered.
+            kind = {429: RateLimited, 502: Unavailable, 503: Unavailable, 504: Unavailable}
+            moved = response.getheader("Location")
+            detail = f"{self.url} answered {response.status} {response.reason}."
+            hint = f" It points to {moved}: check the URL." if moved else ""
+            return kind.get(response.status, WorkQueuesError)(detail + hint, {"status": response.status})
