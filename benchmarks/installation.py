@@ -122,8 +122,8 @@ class Installation:
     def performers(self, queue: str, count: int) -> list[str]:
         """The tokens of that many robots, each with the access of a performer and no more."""
         names = [f"{queue}-robot-{number}" for number in range(count)]
-        code = f"from django.core.management import call_command\nfor n in {names}: call_command('createrobot', n)"
-        tokens = self.python(code).split()
+        code = f"for name in {names}: django.core.management.call_command('createrobot', name)"
+        tokens = self.python(f"import django\n{code}").split()
         for name in names:
             self.call("POST", f"/api/v1/queues/{queue}/grants", {"account": name, "level": "performer"})
         return tokens

@@ -1,1 +1,1 @@
-"""Claim and finish as Django's and DRF's guides would have them written: the yardstick for one item a call."""
+"""Claim and finish as the guides of Django and DRF would have them written."""

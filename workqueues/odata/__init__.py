@@ -1,0 +1,1 @@
+"""The queue API of UiPath Orchestrator, as a translation onto the services."""
