@@ -1,74 +1,17 @@
 """The Python client for a workqueues server."""
 
-from .claimed import ClaimedItem
-from .client import Client
-from .errors import (
-    BulkRejected,
-    BusinessException,
-    DuplicateReference,
-    Forbidden,
-    IdempotencyKeyReused,
-    Invalid,
-    ItemProcessing,
-    LeaseLost,
-    NameTaken,
-    NotConfigured,
-    NotFound,
-    QueueNotFound,
-    QueueOwnedByOrchestration,
-    QueuePaused,
-    RateLimited,
-    SchemaViolation,
-    SettingLocked,
-    StaleVersion,
-    TooLarge,
-    TransitionNotAllowed,
-    Unauthenticated,
-    Unavailable,
-    WorkQueuesError,
-)
-from .flows import Flow
-from .queues import Queue
-from .records import Batch, Item, Job, NewItem, Record, Stats
-from .results import Summary
-from .run import Run
-from .values import Number
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Batch",
-    "BulkRejected",
-    "BusinessException",
-    "ClaimedItem",
-    "Client",
-    "DuplicateReference",
-    "Flow",
-    "Forbidden",
-    "IdempotencyKeyReused",
-    "Invalid",
-    "Item",
-    "ItemProcessing",
-    "Job",
-    "LeaseLost",
-    "NameTaken",
-    "NewItem",
-    "NotConfigured",
-    "NotFound",
-    "Number",
-    "Queue",
-    "QueueNotFound",
-    "QueueOwnedByOrchestration",
-    "QueuePaused",
-    "RateLimited",
-    "Record",
-    "Run",
-    "SchemaViolation",
-    "SettingLocked",
-    "StaleVersion",
-    "Stats",
-    "Summary",
-    "TooLarge",
-    "TransitionNotAllowed",
-    "Unauthenticated",
-    "Unavailable",
-    "WorkQueuesError",
-]
+if TYPE_CHECKING:
+    from .public import *  # noqa: F403
+else:
+    # Loaded on first use, so that `wq --help` does not wait for the HTTP and JSON libraries.
+    def __getattr__(name):
+        public = import_module(f"{__name__}.public")
+        if name != "__all__" and name not in public.__all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(public, name)
+
+    def __dir__():
+        return __getattr__("__all__")

@@ -1,41 +1,12 @@
 """The `wq` command."""
 
-import logging
-import os
 import sys
-from collections.abc import Sequence
-from importlib import import_module
 
-from ..client import Client
-from ..errors import NotConfigured, WorkQueuesError
 from .arguments import parse
-from .printing import print_json
-
-_IMPATIENT_SECONDS = 3
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    arguments = parse(sys.argv[1:] if argv is None else argv)
-    unattended = arguments.name in ("run", "agent")
-    logging.basicConfig(format="wq: %(message)s", level=logging.WARNING if unattended else logging.ERROR)
-    # Imported on demand, so that no command pays for the libraries of another.
-    module, function = arguments.handler.split(".")
-    handler = getattr(import_module(f"{__name__}.{module}"), function)
-    try:
-        patience = {} if unattended else {"retry_seconds": _IMPATIENT_SECONDS}
-        client = Client(arguments.url, environment=arguments.environment, **patience)  # type: ignore[arg-type]
-        return handler(client, arguments)
-    except WorkQueuesError as error:
-        if arguments.json:
-            print_json({"code": error.code, "detail": error.detail, **error.problem})
-        print(f"wq: {error.code}: {error}", file=sys.stderr)
-        return 2 if isinstance(error, NotConfigured) else 1
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except OSError as error:
-        print(f"wq: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+def main() -> int:
+    arguments = parse(sys.argv[1:])
+    from .dispatch import dispatch  # After parsing, so that help and usage errors come at once.
+
+    return dispatch(arguments)
