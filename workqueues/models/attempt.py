@@ -1,0 +1,48 @@
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from .account import Account
+from .links import LOOSE
+from .transition import Mover, Status
+
+
+class Outcome(models.TextChoices):
+    PROCESSED = "processed", _("Processed")
+    EXCEPTION = "exception", _("Exception")
+    POSTPONED = "postponed", _("Postponed")
+    RELEASED = "released", _("Released")
+
+
+class ExceptionType(models.TextChoices):
+    BUSINESS = "business", _("Business")
+    APPLICATION = "application", _("IT / application")
+    GENERIC = "generic", _("Generic")
+    ABANDONED = "abandoned", _("Abandoned")
+
+
+class Attempt(models.Model):
+    """One robot's finished turn at an item. A turn that is still going is on the item's own row."""
+
+    item = models.ForeignKey("Item", related_name="attempts", **LOOSE)
+    number = models.IntegerField()
+    try_number = models.IntegerField()
+    robot = models.ForeignKey(Account, related_name="+", **LOOSE)
+    lease = models.UUIDField(editable=False)
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField()
+    ended_by = models.TextField(choices=Mover)
+    late = models.BooleanField(db_default=False, help_text="The result came after the lease had lapsed.")
+    outcome = models.TextField(choices=Outcome)
+    exception_type = models.TextField(choices=ExceptionType, db_default="")
+    reason = models.TextField(db_default="")
+    details = models.TextField(db_default="")
+    progress = models.TextField(db_default="")
+    # These two let a result that is sent again get its first answer.
+    result_checksum = models.BigIntegerField(db_default=0, editable=False)
+    status_after = models.TextField(choices=Status)
+
+    class Meta:
+        indexes = [models.Index("item", name="attempt_by_item")]
+
+    def __str__(self) -> str:
+        return f"Attempt {self.number} at item {self.item_id}"

@@ -1,0 +1,41 @@
+from django.db import models
+from django.utils.timezone import now
+from django.utils.translation import gettext_lazy as _
+
+from .account import Account
+from .item import Item
+from .links import LOOSE
+
+
+class EventKind(models.TextChoices):
+    EDITED = "edited", _("Edited")
+    REQUEUED = "requeued", _("Requeued")
+    HELD = "held", _("Put on hold")
+    RESOLVED = "resolved", _("Handled by hand")
+    DECIDED = "decided", _("Decided")
+    ASSIGNED = "assigned", _("Assigned")
+    COMMENTED = "commented", _("Commented")
+    DELETED = "deleted", _("Deleted")
+    ABANDONED = "abandoned", _("Abandoned")
+    EXPIRED = "expired", _("Expired")
+    LATE_RESULT = "late_result", _("Result came too late")
+    ATTACHED = "attached", _("File attached")
+    DETACHED = "detached", _("File removed")
+    ERASED = "erased", _("Erased")
+
+
+class Event(models.Model):
+    """What a person or a scheduled job did to an item. Changes to a queue are in the audit log."""
+
+    item = models.ForeignKey(Item, related_name="events", **LOOSE)
+    account = models.ForeignKey(Account, null=True, related_name="+", **LOOSE)
+    kind = models.TextField(choices=EventKind)
+    at = models.DateTimeField(default=now)
+    comment = models.TextField(db_default="")
+    data = models.TextField(db_default="{}", help_text="A JSON object. An edit has `before` and `after`.")
+
+    class Meta:
+        indexes = [models.Index("item", name="event_by_item")]
+
+    def __str__(self) -> str:
+        return f"Item {self.item_id} {self.kind}"

@@ -1,0 +1,137 @@
+from datetime import datetime
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import ExpressionWrapper, Q
+from django.db.models.functions import Now
+from django.utils.translation import gettext_lazy as _
+
+from .account import Account
+from .attempt import ExceptionType, Outcome
+from .batch import Batch
+from .item_triggers import ITEM_TRIGGERS
+from .links import LOOSE
+from .queue import Queue
+from .transition import Status
+
+
+class Priority(models.IntegerChoices):
+    HIGH = 0, _("High")
+    NORMAL = 1, _("Normal")
+    LOW = 2, _("Low")
+
+
+class Review(models.TextChoices):
+    OPEN = "open", _("Open")
+    RESOLVED = "resolved", _("Handled by hand")
+
+
+class SlaStatus(models.TextChoices):
+    OK = "ok", _("On time")
+    AT_RISK = "at_risk", _("At risk")
+    BREACHED = "breached", _("Late")
+
+    @classmethod
+    def at(cls, now: datetime, deadline: datetime | None, risk_at: datetime | None) -> str:
+        if deadline and deadline <= now:
+            return cls.BREACHED
+        if risk_at and risk_at <= now:
+            return cls.AT_RISK
+        return cls.OK if deadline or risk_at else ""
+
+
+class Item(models.Model):
+    """Where a unit of work stands. What it carries is in ItemContent, so a status change rewrites little.
+
+    Only the engine writes this table. JSON values are stored as text, which keeps key order and digits.
+    """
+
+    queue = models.ForeignKey(Queue, related_name="items", **LOOSE)
+    batch = models.ForeignKey(Batch, null=True, related_name="+", **LOOSE)
+    status = models.TextField(choices=Status)
+    ready = models.BooleanField(db_default=False, help_text="Queued, and not postponed.")
+    priority = models.SmallIntegerField(choices=Priority, db_default=Priority.NORMAL)
+    version = models.IntegerField(db_default=1)
+
+    created_at = models.DateTimeField(db_default=Now())
+    updated_at = models.DateTimeField(db_default=Now())
+    queued_at = models.DateTimeField(db_default=Now())
+    closed_at = models.DateTimeField(null=True, help_text="Retention counts from here.")
+    not_before = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    deadline = models.DateTimeField(null=True)
+    risk_at = models.DateTimeField(null=True)
+    sla_status = models.TextField(choices=SlaStatus, db_default="")
+    sla_warned = models.TextField(choices=SlaStatus, db_default="", help_text="The last state announced.")
+
+    # The current or latest attempt. It gets its row in Attempt when it ends.
+    attempt = models.IntegerField(db_default=0)
+    try_number = models.IntegerField(db_default=0, help_text="Counts retries and requeues; never reset.")
+    retries = models.IntegerField(db_default=0, help_text="Automatic retries since the last requeue.")
+    robot = models.ForeignKey(Account, null=True, related_name="+", **LOOSE)
+    started_at = models.DateTimeField(null=True)
+    # Outlives a lapse until a person touches the item, so that a late result still counts.
+    lease = models.UUIDField(null=True, editable=False)
+    lease_seconds = models.IntegerField(null=True)
+    lease_expires_at = models.DateTimeField(null=True)
+    progress = models.TextField(db_default="")
+    outcome = models.TextField(choices=Outcome, db_default="")
+
+    exception_type = models.TextField(choices=ExceptionType, db_default="")
+    reason = models.TextField(db_default="")
+    details = models.TextField(db_default="")
+    choices = ArrayField(models.TextField(), null=True)
+    cause = models.TextField(db_default="", help_text="The same for reasons that differ only in values.")
+    failed_at = models.DateTimeField(null=True)
+    review = models.TextField(choices=Review, db_default="")
+    assignee = models.ForeignKey(Account, null=True, related_name="+", **LOOSE)
+
+    output = models.TextField(db_default="null")
+    analytics = models.TextField(db_default="null")
+    checkpoint = models.TextField(db_default="null")
+    decision = models.TextField(db_default="null")
+
+    class Meta:
+        # Each status change adds an entry to every index that the new row matches: keep them few and partial.
+        indexes = [
+            models.Index(
+                "queue",
+                ExpressionWrapper(Q(deadline=None), models.BooleanField()),
+                "priority",
+                "deadline",
+                "id",
+                condition=Q(ready=True),
+                name="item_claim_order",
+            ),
+            models.Index("queue", "id", name="item_by_queue"),
+            models.Index("status", "queue", "id", name="item_by_status"),
+            models.Index(
+                "queue", "not_before", condition=Q(status=Status.QUEUED, ready=False), name="item_postponed"
+            ),
+            models.Index(
+                "expires_at",
+                condition=Q(status=Status.QUEUED, expires_at__isnull=False),
+                name="item_expiring",
+            ),
+            models.Index(
+                "queue",
+                "cause",
+                "failed_at",
+                "id",
+                condition=Q(review=Review.OPEN),
+                name="item_open_exception",
+            ),
+            models.Index("queue", "closed_at", condition=Q(closed_at__isnull=False), name="item_closed"),
+        ]
+        constraints = [
+            models.CheckConstraint(
+                condition=(Q(ready=False) | Q(status=Status.QUEUED))
+                & (~Q(status=Status.PROCESSING) | Q(lease__isnull=False))
+                & (Q(review="") | Q(status=Status.EXCEPTION)),
+                name="item_agrees_with_its_status",
+            )
+        ]
+        triggers = ITEM_TRIGGERS
+
+    def __str__(self) -> str:
+        return f"Item {self.pk}"

@@ -1,0 +1,69 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex, OpClass
+from django.db import models
+from django.db.models import Func, Q
+
+from .item import Item
+from .links import LOOSE
+from .queue import Queue
+
+
+class SearchText(Func):
+    """The text that `q` looks in. A query must spell it this way to use the index."""
+
+    template = "lower(%(expressions)s)"
+    arg_joiner = " || E'\\n' || "
+    output_field = models.TextField()
+
+    def __init__(self, path: str = "") -> None:
+        super().__init__(f"{path}reference", f"{path}name", f"{path}input")
+
+
+class ItemContent(models.Model):
+    """What an item carries: written when it is added, and again only when a person edits it."""
+
+    item = models.OneToOneField(Item, primary_key=True, related_name="content", **LOOSE)
+    queue = models.ForeignKey(Queue, related_name="+", **LOOSE)
+    reference = models.TextField()
+    reference_key = models.TextField(db_collation="C", help_text="The reference without letter case.")
+    name = models.TextField(db_default="")
+    input = models.TextField(db_default="null")
+    notes = models.TextField(db_default="")
+    tags = ArrayField(models.TextField(), db_default=[])
+    batch_row = models.IntegerField(null=True, help_text="Its index in a bulk add, or its row in a file.")
+    previous = models.ForeignKey(
+        Item, null=True, related_name="+", help_text="The same work at the step before, in a flow.", **LOOSE
+    )
+    erased_at = models.DateTimeField(null=True)
+    # Indexing trigrams costs many times the rest of an add, so a sweep does it later.
+    # Until then a search reads the row itself, and gives the same answer.
+    indexed = models.BooleanField(db_default=False)
+
+    class Meta:
+        indexes = [
+            models.Index("queue", "reference_key", name="content_by_reference"),
+            models.Index("queue", "item", condition=Q(indexed=False), name="content_not_indexed"),
+            models.Index("previous", condition=Q(previous__isnull=False), name="content_by_previous"),
+            GinIndex(OpClass(SearchText(), "gin_trgm_ops"), condition=Q(indexed=True), name="content_search"),
+        ]
+
+    def __str__(self) -> str:
+        return self.reference
+
+
+class TakenReference(models.Model):
+    """A reference in use on a queue that wants them unique. Only a hash, so it may outlive its item."""
+
+    digest = models.UUIDField(primary_key=True)
+    queue = models.ForeignKey(Queue, related_name="+", **LOOSE)
+    item_id = models.BigIntegerField()
+    forget_at = models.DateTimeField(null=True, help_text="Set when the item is removed.")
+
+    class Meta:
+        indexes = [
+            models.Index("forget_at", condition=Q(forget_at__isnull=False), name="reference_to_forget"),
+            models.Index("queue", condition=Q(forget_at__isnull=False), name="reference_without_item"),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.digest)

@@ -1,0 +1,36 @@
+from django.db import models
+from django.db.models import Q
+
+from .account import Account
+from .links import LOOSE
+from .queue import Queue
+
+
+class Tally(models.Model):
+    """A change in how many items are in some state. The sum of `count` is how many are in it now.
+
+    The item table's triggers append these and a sweep folds them together, so counting neither scans a
+    queue nor makes robots wait for one counter row.
+    """
+
+    WHOLE_QUEUE = 0
+
+    queue = models.ForeignKey(Queue, related_name="tallies", **LOOSE)
+    batch_id = models.BigIntegerField(help_text="0 counts the whole queue.")
+    status = models.TextField()
+    ready = models.BooleanField()
+    sla_status = models.TextField()
+    cause = models.TextField(help_text="Set for open exceptions only, as is the assignee.")
+    assignee = models.ForeignKey(Account, null=True, related_name="+", **LOOSE)
+    count = models.BigIntegerField()
+    folded = models.BooleanField(db_default=False)
+
+    class Meta:
+        verbose_name_plural = "tallies"
+        indexes = [
+            models.Index("queue", "batch_id", name="tally_by_scope"),
+            models.Index("queue", "batch_id", condition=Q(folded=False), name="tally_to_fold"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.count:+} {self.status}"
