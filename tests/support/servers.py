@@ -141,6 +141,11 @@ class Web(Process):
     def wait_until_ready(self):
         self.wait_for(lambda: status_of(self.url + self.probe) == 200)
 
+    def client(self, token):
+        """For the REST API: paths start after /api/v1."""
+        headers = {"Authorization": f"Bearer {token}"}
+        return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, trust_env=False)
+
 
 class Installation(Web):
     """`workqueues serve` on its own data folder, and its own PostgreSQL unless `env` has a DATABASE_URL."""
@@ -173,6 +178,19 @@ class Installation(Web):
     def admin_token(self, name="admin-robot"):
         return self.run("createrobot", name, "--admin").stdout.strip()
 
+    def performers(self, queue, count, admin):
+        """Tokens of new robots that may work the queue. `admin` is a client."""
+        names = [f"performer-{number}" for number in range(count)]
+        script = (
+            f"from django.core.management import call_command as c\nfor n in {names}: c('createrobot', n)"
+        )
+        tokens = self.run("shell", "--no-imports", "--command", script).stdout.split()
+        for name in names:
+            admin.post(
+                f"/queues/{queue}/grants", json={"account": name, "level": "performer"}
+            ).raise_for_status()
+        return tokens
+
     def pid_of(self, part):
         """Of "web", "worker", "beat" or "postgres"; None while it is not running."""
         if part == "postgres":
@@ -183,13 +201,17 @@ class Installation(Web):
         return next((pid for pid, command in children_of(self.process.pid) if ending in command), None)
 
     def kill_part(self, part):
-        os.kill(wait_until(lambda: self.pid_of(part)), signal.SIGKILL)
+        """Returns once `serve` has put another in its place, which may not be ready yet."""
+        victim = wait_until(lambda: self.pid_of(part))
+        os.kill(victim, signal.SIGKILL)
+        self.wait_for(lambda: self.pid_of(part) not in (victim, None))
 
 
 def children_of(parent):
+    """Their ids and command lines. Of None, every process."""
     listing = subprocess.run(["ps", "-A", "-ww", "-o", "pid=,ppid=,args="], capture_output=True, text=True)
     rows = (line.split(None, 2) for line in listing.stdout.splitlines())
-    return [(int(pid), command) for pid, its_parent, command in rows if int(its_parent) == parent]
+    return [(int(pid), command) for pid, its_parent, command in rows if parent in (None, int(its_parent))]
 
 
 @pytest.fixture(scope="session")

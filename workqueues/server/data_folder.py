@@ -10,6 +10,7 @@ from .locks import exclusively
 SECRET_KEY = "secret-key"
 DATABASE_URL = "database-url"
 ADDRESS = "address"
+SERVE_LOCK = "serve.lock"
 
 
 def location() -> Path:

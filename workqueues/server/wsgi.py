@@ -23,7 +23,7 @@ from . import bodies, failures, logs, origins
 
 log = logging.getLogger("workqueues.requests")
 
-PROBES = re.compile(r"/(healthz|readyz|metrics)/?$")
+PROBES = re.compile(r"/(healthz|readyz)/?$")
 TOKEN_PATHS = re.compile(r"/api/v1/(?!docs)|(?!/(queues|items|admin|static)/)(/[^/]+){0,3}/odata/")
 GIVEN_ID = re.compile(r"[\w-]{8,64}", re.ASCII)
 
@@ -68,9 +68,10 @@ class Application:
             bodies.admit(environ)
             request = WSGIRequest(environ)
             # A load balancer asks by whatever address it has.
-            if not (is_probe := PROBES.match(path)):
-                origins.require_known_host(environ.get("HTTP_HOST", ""))
-            if is_probe or TOKEN_PATHS.match(path):
+            if PROBES.match(path):
+                return request, _call_view(request, "workqueues.server.health")
+            origins.require_known_host(environ.get("HTTP_HOST", ""))
+            if TOKEN_PATHS.match(path):
                 response = self._calls(request)
                 response["X-Content-Type-Options"] = "nosniff"
                 return request, response
@@ -88,8 +89,8 @@ class Application:
             log.log(logging.ERROR if status == 500 else logging.INFO, "request", extra={"fields": fields})
 
 
-def _call_view(request: HttpRequest) -> HttpResponse:
-    request.resolver_match = match = get_resolver().resolve(request.path_info)
+def _call_view(request: HttpRequest, urls: str | None = None) -> HttpResponse:
+    request.resolver_match = match = get_resolver(urls).resolve(request.path_info)
     response = match.func(request, *match.args, **match.kwargs)
     return response.render() if hasattr(response, "render") else response
 

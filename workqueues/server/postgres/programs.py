@@ -13,7 +13,7 @@ from django.core.management import CommandError
 from ..locks import exclusively
 
 OLDEST_MAJOR = 15
-FETCHED_MAJOR = 17
+FETCHED_MAJOR = 18
 
 # Debian, Red Hat and Homebrew keep the server's programs off PATH.
 USUAL_PLACES = [

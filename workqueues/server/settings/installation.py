@@ -136,7 +136,7 @@ METRICS_TOKEN = env.str("WORKQUEUES_METRICS_TOKEN", "")
 # Celery
 
 if not (CELERY_BROKER_URL := env.str("CELERY_BROKER_URL", "")):
-    CELERY_BROKER_URL = "pgmq://"
+    CELERY_BROKER_URL = "pgmq://database"
     CELERY_BROKER_TRANSPORT = "workqueues.server.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "wait_time_seconds": 0,

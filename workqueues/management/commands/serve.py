@@ -1,0 +1,67 @@
+import os
+from argparse import ArgumentParser
+from http.client import HTTPConnection, HTTPException
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+from django.db import connection
+
+from workqueues.server import data_folder, listening, locks
+from workqueues.server.database import schema
+from workqueues.server.postgres.cluster import Cluster
+from workqueues.server.supervisor import Part, Supervisor
+
+
+class Command(BaseCommand):
+    help = "Runs everything: PostgreSQL (unless DATABASE_URL is set), the web server, a worker and beat."
+    # The checks load every view, which this process would then keep in memory for nothing.
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        listening.add_arguments(parser)
+        parser.add_argument("--demo", action="store_true", help="Add made-up queues, once.")
+
+    def handle(self, *, host: str, port: int, processes: int, demo: bool, **options: Any) -> None:
+        if not (only_one := locks.if_free(settings.DATA_DIR / data_folder.SERVE_LOCK)):
+            raise CommandError(
+                f"Another `workqueues serve` is running on {settings.DATA_DIR}. "
+                "Stop it, or give this one its own WORKQUEUES_DATA_DIR."
+            )
+        with only_one:
+            listening.claim_address(host, port)
+            schema.upgrade()
+            greeting = self._greeting()
+            connection.close()
+            connection.close_pool()  # type: ignore[attr-defined]
+            if settings.OWN_DATABASE:
+                # The parts then leave starting and stopping PostgreSQL to this process.
+                os.environ["DATABASE_URL"] = Cluster(settings.DATA_DIR).url
+            self._supervise(host, port, processes, greeting)
+
+    def _greeting(self) -> str:
+        return f"workqueues is ready at {settings.PUBLIC_URL}, with its data in {settings.DATA_DIR}"
+
+    def _supervise(self, host: str, port: int, processes: int, greeting: str) -> None:
+        parts = [
+            Part("web", "workqueues.server.web", host, str(port), str(processes)),
+            Part("worker", "workqueues.server", "worker"),
+            Part("beat", "workqueues.server", "beat"),
+        ]
+        greeted = False
+        with Supervisor(parts, Cluster(settings.DATA_DIR) if settings.OWN_DATABASE else None) as supervisor:
+            while supervisor.tend():
+                if not greeted and (greeted := _answers(host, port)):
+                    self.stdout.write(greeting)
+                    self.stdout.flush()
+
+
+def _answers(host: str, port: int) -> bool:
+    web = HTTPConnection({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port, timeout=2)
+    try:
+        web.request("GET", "/healthz")
+        return web.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
+    finally:
+        web.close()

@@ -1,0 +1,35 @@
+import os
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from workqueues.server.celery import app
+
+
+class Command(BaseCommand):
+    help = "Runs a Celery worker alone: sweeps, imports and notifications."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--threads",
+            type=int,
+            default=4,
+            help="Tasks at a time (%(default)s). Sweeps have their own threads.",
+        )
+
+    def handle(self, *, threads: int, **options: Any) -> None:
+        os.environ["CELERY_SKIP_CHECKS"] = "1"
+        worker = app.Worker(
+            hostname=f"{os.getpid()}@{os.uname().nodename}",
+            pool_cls="workqueues.server.worker_pool:TaskPool",
+            concurrency=threads,
+            quiet=True,
+            redirect_stdouts=False,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        )
+        worker.start()
+        raise SystemExit(worker.exitcode)

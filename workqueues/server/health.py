@@ -1,0 +1,28 @@
+"""What a load balancer or a monitor asks."""
+
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import re_path
+
+from workqueues.errors import Unavailable
+from workqueues.services.health import sweeps_are_running
+
+from .failures import problem
+
+
+def healthz(request: HttpRequest) -> HttpResponse:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+    return JsonResponse({"status": "ok"})
+
+
+def readyz(request: HttpRequest) -> HttpResponse:
+    if not sweeps_are_running():
+        return problem(Unavailable("Scheduled jobs are not running. Start `workqueues worker` and `beat`."))
+    return JsonResponse({"status": "ok"})
+
+
+urlpatterns = [
+    re_path(r"^healthz/?$", healthz, name="healthz"),
+    re_path(r"^readyz/?$", readyz, name="readyz"),
+]
