@@ -1,0 +1,66 @@
+import csv
+import io
+
+import openpyxl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from workqueues.formats import values
+from workqueues.formats.tables import writing
+from workqueues.formats.tables.template import template
+
+FORMULAS = ["=1+1", "@x", "-5+2", "+cmd", " =A1", "{=A1}"]
+
+
+def written(format, header, *rows):
+    return b"".join(writing.write_sheet(format, header, rows))
+
+
+def sheets(content):
+    return [list(sheet.iter_rows()) for sheet in openpyxl.load_workbook(io.BytesIO(content))]
+
+
+def test_csv_defuses_formulas_and_leaves_negative_numbers():
+    content = written("csv", ["=Zoë"], [*FORMULAS, values.loads("-5.20"), "-5.20", values.loads('{"a":1.0}')])
+    assert content.startswith(b"\xef\xbb\xbf")
+    assert list(csv.reader(io.StringIO(content.decode("utf-8-sig")))) == [
+        ["'=Zoë"],
+        ["'=1+1", "'@x", "'-5+2", "'+cmd", "' =A1", "{=A1}", "-5.20", "-5.20", '{"a":1.0}'],
+    ]
+
+
+def test_xlsx_has_text_cells_for_formulas_and_long_numbers():
+    numbers = values.loads("[-5.20, 123456789012345, 9007199254740993, 0.12345678901234567, 1E999]")
+    [[header, row]] = sheets(written("xlsx", ["=h"], FORMULAS + numbers))
+    assert {cell.data_type for cell in [header[0], *row[: len(FORMULAS)]]} == {"s"}
+    assert [cell.value for cell in row] == [*FORMULAS, -5.2, 123456789012345, *numbers[2:]]
+
+
+def test_rows_that_do_not_fit_a_sheet_go_on_to_the_next(monkeypatch):
+    monkeypatch.setattr(writing, "SHEET_ROWS", 3)
+    found = sheets(written("xlsx", ["n"], *([n] for n in range(5))))
+    assert [[row[0].value for row in sheet] for sheet in found] == [["n", 0, 1], ["n", 2, 3], ["n", 4]]
+
+
+def test_a_text_too_long_for_a_cell_says_that_it_was_cut():
+    [[_, [cell]]] = sheets(written("xlsx", ["n"], ["x" * 40_000]))
+    assert "[cut: too long" in cell.value
+
+
+@settings(derandomize=True, max_examples=25, deadline=None, database=None)
+@given(st.lists(st.text(st.sampled_from('a<>&"_x01 \r\n\x01é😀'), max_size=12).map("-".__add__), min_size=1))
+def test_any_text_comes_back_from_an_exported_workbook(read, texts):
+    content = written("xlsx", ["Text"], *([text] for text in texts))
+    assert read(content, header_row=1).inputs == [{"Text": text} for text in texts]
+
+
+def test_a_filled_in_template_is_read_back(read):
+    schema = {"properties": {"id": {"type": "string"}, "to": {"properties": {"zip": {"enum": ["1a", "2b"]}}}}}
+    assert template("csv", schema).decode("utf-8-sig") == "id,to.zip,Reference,Priority,Deadline,Postpone\r\n"
+    book, file = openpyxl.load_workbook(io.BytesIO(template("xlsx", schema))), io.BytesIO()
+    assert book.active.column_dimensions["A"].number_format == "@"
+    book.active.append(["007", "2b", "R-1", "High"])
+    book.save(file)
+    assert read(file.getvalue(), schema=schema).items == [
+        {"reference": "R-1", "priority": "high", "input": {"id": "007", "to": {"zip": "2b"}}}
+    ]

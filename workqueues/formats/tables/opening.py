@@ -1,0 +1,113 @@
+"""Tells what kind of file an upload is, and opens it as a table."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePath
+from tempfile import TemporaryFile
+from zipfile import ZipFile
+
+from workqueues import limits
+from workqueues.errors import Invalid, TooLarge
+
+from .delimited import DelimitedFile
+from .header import Sheet
+from .options import SEPARATORS, ReadOptions
+from .records import read_records, starts_a_list
+from .rows import Table, quoted
+from .text import detect_encoding, open_text
+from .workbook import Workbook, naming_damage
+
+_ZIP = b"PK\x03\x04"
+# Both an old workbook and an encrypted new one are kept in Microsoft's compound file.
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
+# Markup, or a first line with control characters in it.
+_NOT_A_TABLE = re.compile(r"\s*(?:<(?:\?xml|!doctype|html|table|meta)|\{\\rtf|```)|[^\r\n]*[\0-\x08]", re.I)
+_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+_USE_INSTEAD = "Save it as XLSX or CSV."
+
+
+def check_size(size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise TooLarge.at("file", f"The file is larger than {limits.FILE_BYTES // limits.MIB} MiB. Split it.")
+
+
+@contextmanager
+def open_table(path: Path, name: str, options: ReadOptions, known_names: Collection[str]) -> Iterator[Table]:
+    """The content decides, since a file's name is often wrong. `known_names` help to find the header."""
+    with path.open("rb") as file:
+        start = file.read(4)
+    if not start:
+        raise Invalid.at("file", "The file is empty.")
+    if start == _COMPOUND_FILE:
+        raise _compound_file(path)
+    if start != _ZIP:
+        yield _text_table(path, PurePath(name).suffix.lower(), options, known_names)
+        return
+    with naming_damage():
+        archive = ZipFile(path)
+    with archive, TemporaryFile(buffering=512) as scratch:
+        _check_archive(archive)
+        with naming_damage():
+            workbook = Workbook(archive, scratch)
+        title = workbook.choose_sheet(options.sheet)
+        sheet = Sheet(partial(workbook.lines, title), options, known_names, empty=None)
+        yield Table("xlsx", sheet.columns, sheet.rows, {"sheet": title, "header_row": sheet.header_row})
+
+
+def _text_table(path: Path, suffix: str, options: ReadOptions, known_names: Collection[str]) -> Table:
+    encoding = options.encoding or detect_encoding(path)
+    with open_text(path, encoding) as text:
+        start = text.read(4_096)
+    if not start.strip() and len(start) < 4_096:
+        raise Invalid.at("file", "The file is empty.")
+    if _NOT_A_TABLE.match(start):
+        raise Invalid.at(
+            "file", f"This is the wrong kind of file (such as HTML, XML or binary data). {_USE_INSTEAD}"
+        )
+    if suffix in (".jsonl", ".ndjson"):
+        is_list = start.lstrip().startswith("[") and bool(_JSON.match(start))
+        return read_records(path, encoding, "json" if is_list else "jsonl")
+    if suffix == ".json" or _JSON.match(start):
+        is_lines = not starts_a_list(start) and (suffix != ".json" or re.search(r"\}\s*[\r\n]\{", start))
+        return read_records(path, encoding, "jsonl" if is_lines else "json")
+    if suffix in (".xlsx", ".xlsm"):
+        raise Invalid.at(
+            "file", "The file is named as a workbook, but it is not one. If it is CSV, name it .csv."
+        )
+    file = DelimitedFile(path, encoding, options.separator)
+    sheet = Sheet(file.lines, options, known_names, empty="")
+    only_name = sheet.columns[0] if len(sheet.columns) == 1 and not options.separator else ""
+    if any(mark and mark in only_name for mark in SEPARATORS.values()):
+        raise Invalid.at(
+            "separator",
+            f"The file was read as one column, named {quoted(only_name)}. Set separator (to none if that is "
+            "right) or header_row.",
+        )
+    read_as = {"encoding": encoding, "separator": file.separator, "header_row": sheet.header_row}
+    return Table("csv", sheet.columns, partial(sheet.rows, ends_mid_line=lambda: file.ends_mid_line), read_as)
+
+
+def _compound_file(path: Path) -> Invalid:
+    with path.open("rb") as file:
+        # The directory's entries are aligned, so none lies across two of these blocks.
+        encrypted = any(_ENCRYPTED_STREAM in block for block in iter(partial(file.read, limits.MIB), b""))
+    if encrypted:
+        return Invalid.at("file", "The workbook is password-protected. Save a copy without the password.")
+    return Invalid.at("file", f"This is an old .xls workbook, or another old Office file. {_USE_INSTEAD}")
+
+
+def _check_archive(archive: ZipFile) -> None:
+    parts = archive.infolist()
+    # zipfile never unpacks more than an entry declares, so the declared sizes can be trusted.
+    if sum(part.file_size for part in parts) > limits.FILE_UNPACKED_BYTES:
+        limit = limits.FILE_UNPACKED_BYTES // limits.MIB
+        raise TooLarge.at("file", f"Unpacked, the file is larger than {limit:,} MiB. Split it.")
+    if any(part.flag_bits & 1 for part in parts):
+        raise Invalid.at("file", "The file is password-protected. Save a copy without the password.")
+    if not any(part.filename.startswith("xl/workbook") and part.filename.endswith(".xml") for part in parts):
+        raise Invalid.at(
+            "file", f"This is the wrong kind of file (ZIP, ODS, XLSB or a document). {_USE_INSTEAD}"
+        )

@@ -1,0 +1,53 @@
+"""What a person can say about a file, where the file itself does not."""
+
+from dataclasses import dataclass
+from functools import cache
+from zoneinfo import available_timezones
+
+from workqueues.errors import Invalid
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "none": ""}
+DECIMALS = {"point": ".", "comma": ","}
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+LAYOUTS = ("auto", "plain")
+time_zones = cache(available_timezones)
+
+
+@dataclass
+class ReadOptions:
+    """None leaves it to the file. An error that an option would settle has that option as its `field`."""
+
+    reference_column: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    timezone: str | None = None
+    layout: str | None = None
+
+    def __post_init__(self) -> None:
+        self.separator = _choice("separator", self.separator, SEPARATORS)
+        self.decimal = _choice("decimal", self.decimal, DECIMALS)
+        self.date_order = _choice("date_order", self.date_order, dict.fromkeys(DATE_ORDERS))
+        self.layout = _choice("layout", self.layout, dict.fromkeys(LAYOUTS))
+        if self.header_row is not None and self.header_row < 0:
+            raise Invalid.at("header_row", "Give the row's number, or 0 for a file without a header.")
+        if self.timezone and self.timezone not in time_zones():
+            raise Invalid.at("timezone", "Give the name of a time zone, such as Europe/Berlin or UTC.")
+        if self.encoding:
+            try:
+                "a".encode(self.encoding)
+            except (LookupError, ValueError):
+                raise Invalid.at("encoding", "Give a name such as utf-8 or windows-1252.") from None
+
+
+def _choice(option: str, given: str | None, marks: dict[str, str] | dict[str, None]) -> str | None:
+    """The choice's name. One that stands for a character can be given as that character."""
+    if not given:
+        return None
+    for name, mark in marks.items():
+        if given.lower() in (name, mark):
+            return name
+    raise Invalid.at(option, f"Give one of {', '.join(marks)}.")

@@ -1,0 +1,72 @@
+"""What every kind of file is read into."""
+
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from workqueues import limits
+from workqueues.errors import WorkQueuesError
+from workqueues.formats import values
+
+MAX_COLUMNS = 2_000
+# Well above what an item may hold, so that a long row is refused alone and only an absurd one stops the file.
+MAX_ROW_CHARACTERS = 8 * limits.VALUE_CHARACTERS
+
+# A row's number as a spreadsheet shows it, and its cells from the left.
+Line = tuple[int, list[Any]]
+
+
+class CellError(str):
+    """A workbook cell that has no value: `#N/A`, or a formula that was never calculated."""
+
+
+class Refusal(Exception):
+    """Why one row cannot become an item. The other rows still can."""
+
+    def __init__(self, detail: str, column: str | None = None, code: str = "INVALID") -> None:
+        super().__init__(detail)
+        self.detail, self.column, self.code = detail, column, code
+
+
+class Row(NamedTuple):
+    number: int
+    # The cells by column name. In a JSON file, any value.
+    values: Any
+    refusal: Refusal | None = None
+
+
+@dataclass
+class Table:
+    format: str
+    columns: list[str]
+    # Each call starts again from the first row.
+    rows: Callable[[], Iterator[Row]]
+    # How the file was read, by the names of the options.
+    read_as: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_json(self) -> bool:
+        return self.format in ("json", "jsonl")
+
+
+def parse_json(text: str, column: str | None = None) -> Any:
+    try:
+        return values.loads(values.storable("input", text))
+    except WorkQueuesError as error:
+        detail = f"{quoted(text)} cannot be read as JSON. {error.errors[0]['detail']}"
+        raise Refusal(detail, column, error.code) from None
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def folded(name: str) -> str:
+    """A name without what people do not see as a difference: case, spacing, how accents are stored."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def quoted(cell: Any) -> str:
+    text = str(cell)
+    return f'"{text[:60]}…"' if len(text) > 60 else f'"{text}"'

@@ -1,0 +1,146 @@
+"""Writes rows as CSV, XLSX or JSON Lines, so that a spreadsheet shows each value and runs none."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime
+from io import StringIO
+from itertools import chain, islice
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any
+
+import xlsxwriter
+
+from workqueues import limits
+from workqueues.errors import Invalid
+from workqueues.formats import values
+from workqueues.formats.values import Number
+
+CONTENT_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "jsonl": "application/jsonl; charset=utf-8",
+}
+SHEET_ROWS = 1_048_576
+_CELL_CHARACTERS = 32_767
+_CUT = "… [cut: too long for a cell. Export as CSV or JSON Lines for all of it.]"
+_BLOCK_BYTES = 256 * limits.KIB
+
+_FORMULA_STARTS = frozenset("=+-@\t\r\n ＝＋－＠")
+_FORMULA = re.compile(r"[\t\r]|\s*[-=+@＝＋－＠]")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?")
+_DECIMAL = re.compile(r"-?([0-9]+)(?:\.([0-9]+))?")
+
+Rows = Iterable[Sequence[Any]]
+
+
+def check_format(format: str) -> str:
+    if format.lower() not in CONTENT_TYPES:
+        raise Invalid.at("format", f"Give one of {', '.join(CONTENT_TYPES)}.")
+    return format.lower()
+
+
+def write_sheet(format: str, header: Sequence[str], rows: Rows) -> Iterator[bytes]:
+    """A cell is a JSON value, a date or a time."""
+    return _xlsx(header, rows) if format == "xlsx" else _csv(header, rows)
+
+
+def write_lines(lines: Iterable[str]) -> Iterator[bytes]:
+    block = StringIO()
+    for line in lines:
+        block.write(line + "\n")
+        if block.tell() > _BLOCK_BYTES:
+            yield _drain(block)
+    yield _drain(block)
+
+
+def _drain(block: StringIO) -> bytes:
+    text = block.getvalue()
+    block.seek(0)
+    block.truncate()
+    return text.encode(errors="replace")
+
+
+def _csv(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
+    block = StringIO()
+    # Without the byte-order mark, Excel reads the file in the computer's own code page.
+    block.write("\ufeff")
+    writer = csv.writer(block)
+    for row in chain([header], rows):
+        writer.writerow([c if type(c) is str and c[:1] not in _FORMULA_STARTS else _csv_cell(c) for c in row])
+        if block.tell() > _BLOCK_BYTES:
+            yield _drain(block)
+    yield _drain(block)
+
+
+def _csv_cell(cell: Any) -> Any:
+    if cell is None or type(cell) in (Number, int):
+        return cell
+    if isinstance(cell, str):
+        return "'" + cell if _FORMULA.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
+    return cell.isoformat() if isinstance(cell, date) else values.dumps(cell)
+
+
+def _xlsx(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
+    with TemporaryDirectory() as scratch, TemporaryFile() as file:
+        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        cells, remaining = _SheetWriter(book), iter(rows)
+        # Rows that do not fit go on to further sheets.
+        first = list(islice(remaining, 1))
+        while first or not book.worksheets():
+            cells.add_sheet(header, chain(first, islice(remaining, SHEET_ROWS - 2)))
+            first = list(islice(remaining, 1))
+        book.close()
+        file.seek(0)
+        while block := file.read(_BLOCK_BYTES):
+            yield block
+
+
+class _SheetWriter:
+    def __init__(self, book: Any) -> None:
+        self._book = book
+        self._bold = book.add_format({"bold": True})
+        self._date = book.add_format({"num_format": "yyyy-mm-dd"})
+        self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._decimals = [book.add_format({"num_format": f"{0:.{places}f}"}) for places in range(16)]
+
+    def add_sheet(self, header: Sequence[str], rows: Rows) -> None:
+        self._sheet = sheet = self._book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for column, name in enumerate(header):
+            sheet.set_column(column, column, min(max(len(name) + 2, 19), 50))
+            self._text(0, column, name, self._bold)
+        for number, row in enumerate(rows, 1):
+            for column, cell in enumerate(row):
+                if type(cell) is str:
+                    if cell:
+                        self._text(number, column, cell)
+                elif cell is not None:
+                    self._value(number, column, cell)
+
+    def _value(self, row: int, column: int, cell: Any) -> None:
+        if isinstance(cell, bool):
+            self._sheet.write_boolean(row, column, cell)
+        elif isinstance(cell, Number | int):
+            # A spreadsheet's number has 15 digits. One with more is kept whole as text.
+            digits = _DECIMAL.fullmatch(text := "".join(str(cell)))
+            if digits and len(digits[1]) + (places := len(digits[2] or "")) <= 15:
+                self._sheet.write_number(row, column, float(text), self._decimals[places])
+            elif re.fullmatch(r"-?[0-9](\.[0-9]{1,14})?[eE][-+]?[0-9]{1,2}", text):
+                self._sheet.write_number(row, column, float(text))
+            else:
+                self._text(row, column, text)
+        elif isinstance(cell, date) and cell.year < 1901:
+            self._text(row, column, cell.isoformat())
+        elif isinstance(cell, datetime):
+            moment = cell.astimezone(UTC).replace(tzinfo=None) if cell.tzinfo else cell
+            self._sheet.write_datetime(row, column, moment, self._moment)
+        elif isinstance(cell, date):
+            self._sheet.write_datetime(row, column, cell, self._date)
+        else:
+            self._text(row, column, str(cell) if isinstance(cell, str) else values.dumps(cell))
+
+    def _text(self, row: int, column: int, text: str, style: Any = None) -> None:
+        if len(text) > _CELL_CHARACTERS:
+            text = text[: _CELL_CHARACTERS - len(_CUT)] + _CUT
+        self._sheet.write_string(row, column, text, style)
