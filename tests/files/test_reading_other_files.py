@@ -70,7 +70,12 @@ def test_no_sheet_with_values_is_passed_over_silently(read, workbook):
     with pytest.raises(Invalid, match='Set sheet to one of "Sheet2", "Sheet3"'):
         read(content)
     assert read(content, sheet="sheet3").inputs == read(content, sheet="3").inputs == [{"Vendor": "Zed"}]
-    assert read(workbook([], [["Vendor"], ["Acme"]])).inputs == [{"Vendor": "Acme"}]
+
+
+def test_a_sheet_of_notes_does_not_hide_the_data(read, workbook):
+    data, expected = [["Vendor"], ["Acme"]], [{"Vendor": "Acme"}]
+    assert read(workbook([], [["Ask finance"]], data)).inputs == expected
+    assert read(workbook([["Read me"], ["Ask finance"]], data), reference_column="vendor").inputs == expected
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def open_table(path: Path, name: str, options: ReadOptions, known_names: Collect
         _check_archive(archive)
         with naming_damage():
             workbook = Workbook(archive, scratch)
-        title = workbook.choose_sheet(options.sheet)
+        title = workbook.choose_sheet(options.sheet, known_names)
         sheet = Sheet(partial(workbook.lines, title), options, known_names, empty=None)
         yield Table("xlsx", sheet.columns, sheet.rows, {"sheet": title, "header_row": sheet.header_row})
 

@@ -9,7 +9,7 @@ import posixpath
 import re
 import zlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -74,19 +74,24 @@ class Workbook:
                 )
             scratch.flush()
 
-    def choose_sheet(self, wanted: str | None) -> str:
-        """The one that is named or numbered, or else the only one with anything on it."""
+    def choose_sheet(self, wanted: str | None, known_names: Collection[str]) -> str:
+        """The one that is named or numbered, or else the only one with rows, or with a known column."""
         if wanted:
             numbered = {str(number): name for number, name in enumerate(self._sheets, 1)}
             if name := (numbered | {folded(name): name for name in self._sheets}).get(folded(wanted)):
                 return name
             names, problem = list(self._sheets), f"There is no sheet {quoted(wanted)}."
         else:
-            names = [name for name in self._sheets if name not in self._hidden and self._has_values(name)]
-            if not names:
+            heads = {name: self._head(name) for name in self._sheets if name not in self._hidden}
+            if not (names := [name for name, head in heads.items() if head]):
                 raise Invalid.at("file", "The workbook is empty.")
-            if len(names) == 1:
-                return names[0]
+            tables = [name for name in names if len(heads[name]) > 1]
+            known = [
+                name for name in tables if any(folded(str(c)) in known_names for r in heads[name] for c in r)
+            ]
+            for candidates in (names, tables, known):
+                if len(candidates) == 1:
+                    return candidates[0]
             problem = "Several sheets hold values."
         choices = ", ".join(map(quoted, islice(names, 50)))
         raise Invalid.at("sheet", f"{problem} Set sheet to one of {choices}.", choices=names[:50])
@@ -111,8 +116,8 @@ class Workbook:
                         cells.append(value)
                 yield number, cells
 
-    def _has_values(self, sheet: str) -> bool:
-        return any(not is_blank(cell) for _, cells in self.lines(sheet) for cell in cells)
+    def _head(self, sheet: str) -> list[list[Any]]:
+        return list(islice((cells for _, cells in self.lines(sheet) if not all(map(is_blank, cells))), 10))
 
     def _value(self, cell: Any) -> Any:
         kind, stored, calculated = cell.get("t"), None, False
