@@ -1,0 +1,61 @@
+"""Writes the outboxes of webhooks and mail. Call these in the transaction that causes the event."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count
+from django.utils import timezone
+
+from workqueues.models import Item, Queue
+from workqueues.models.mail import MailKind, Notice
+from workqueues.models.webhook import Delivery, Webhook, WebhookEvent
+
+from .statements import run
+
+
+def announce(queue: Queue, type: str, item_ids: Sequence[int]) -> None:
+    """`type` is a webhook's event, or "item.assigned", which only makes mail."""
+    if not item_ids:
+        return
+    if type == "item.assigned":
+        _tell_assignees(queue, item_ids)
+        return
+    if type in (WebhookEvent.ITEM_AT_RISK, WebhookEvent.ITEM_BREACHED):
+        tell(queue, MailKind.SLA, count=len(item_ids))
+    if type in _events_listened_to(queue):
+        run("announce", queue=queue.pk, type=str(type), items=list(item_ids), now=timezone.now())
+
+
+def announce_event(queue: Queue, type: str, /, **data: Any) -> None:
+    """For an event that is not about items. `data` is stored, so it must hold none of an item's values."""
+    now = timezone.now()
+    listening = Webhook.objects.filter(queue=queue, events__contains=[type]).values_list("pk", flat=True)
+    Delivery.objects.bulk_create(
+        Delivery(webhook_id=pk, type=type, data=data, created_at=now, queued_at=now, due_at=now)
+        for pk in listening
+    )
+
+
+def tell(queue: Queue, kind: str, *, count: int = 1, account_ids: Iterable[int | None] = (None,)) -> None:
+    """Has people mailed: those named, or else those who look after the queue."""
+    if settings.MAIL_ENABLED:
+        Notice.objects.bulk_create(
+            Notice(kind=kind, queue_id=queue.pk, account_id=pk, count=count) for pk in account_ids
+        )
+
+
+def _tell_assignees(queue: Queue, item_ids: Sequence[int]) -> None:
+    if settings.MAIL_ENABLED:
+        assigned = Item.objects.filter(pk__in=item_ids, assignee__isnull=False).values_list("assignee")
+        for account_id, count in assigned.annotate(Count("id")):
+            tell(queue, MailKind.ASSIGNED, count=count, account_ids=[account_id])
+
+
+def _events_listened_to(queue: Queue) -> set[str]:
+    """Kept on the instance, which is used only until the settings version changes, as a webhook makes it."""
+    kept = vars(queue)
+    if "_events_listened_to" not in kept:
+        lists = Webhook.objects.filter(queue=queue).values_list("events", flat=True)
+        kept["_events_listened_to"] = {event for events in lists for event in events}
+    return kept["_events_listened_to"]

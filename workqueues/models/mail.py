@@ -1,0 +1,73 @@
+from django.db import models
+from django.db.models import Q
+from django.utils.timezone import now
+from django.utils.translation import gettext_lazy as _
+
+from .account import Account
+from .links import LOOSE
+from .queue import Queue
+
+
+class MailKind(models.TextChoices):
+    SHARED = "shared", _("A queue is shared with me")
+    ASSIGNED = "assigned", _("Items are assigned to me")
+    SLA = "sla", _("Items of my queues are at risk or late")
+    FAILURES = "failures", _("Application failures repeat on one of my queues")
+    BREAKER = "breaker", _("The breaker stops one of my queues")
+    NO_ROBOT = "no_robot", _("Items wait on one of my queues and no robot asks for them")
+    ARCHIVE = "archive", _("A queue's archive cannot be written")
+    DIGEST = "digest", _("The daily digest")
+
+
+class Notice(models.Model):
+    """Something that people should hear of. Only appended, so robots never wait for each other here."""
+
+    kind = models.TextField(choices=MailKind)
+    queue = models.ForeignKey(Queue, related_name="+", **LOOSE)
+    account = models.ForeignKey(Account, null=True, related_name="+", **LOOSE)
+    count = models.BigIntegerField(default=1)
+    at = models.DateTimeField(default=now)
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.kind}"
+
+
+class Letter(models.Model):
+    """What one person has yet to be told of one kind about one queue. Many notices add up to one letter.
+
+    The words are chosen when it is sent, so it holds none of an item's values.
+    """
+
+    account = models.ForeignKey(Account, models.CASCADE, related_name="letters", db_index=False)
+    queue = models.ForeignKey(Queue, models.CASCADE, null=True, related_name="+")
+    kind = models.TextField(choices=MailKind)
+    count = models.BigIntegerField(default=0, help_text="0 when there is nothing to send.")
+    since = models.DateTimeField(default=now)
+    due_at = models.DateTimeField(default=now)
+    sent_at = models.DateTimeField(null=True)
+    tries = models.IntegerField(default=0)
+    error = models.TextField(default="")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("account", "kind", "queue", name="one_letter_per_queue"),
+            models.UniqueConstraint("account", "kind", condition=Q(queue=None), name="one_letter_per_kind"),
+        ]
+        indexes = [models.Index("due_at", condition=Q(count__gt=0), name="letter_due")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} to {self.account}"
+
+
+class MutedMail(models.Model):
+    """A kind of mail that a person has turned off."""
+
+    account = models.ForeignKey(Account, models.CASCADE, related_name="muted_mail", db_index=False)
+    kind = models.TextField(choices=MailKind)
+
+    class Meta:
+        verbose_name_plural = "muted mail"
+        constraints = [models.UniqueConstraint("account", "kind", name="mail_muted_once")]
+
+    def __str__(self) -> str:
+        return f"No {self.kind} mail to {self.account}"
