@@ -1,4 +1,5 @@
 import django.contrib.postgres.fields
+import django.contrib.postgres.functions
 import django.contrib.postgres.indexes
 import django.core.serializers.json
 import django.core.validators
@@ -11,6 +12,7 @@ import pgtrigger.migrations
 import uuid
 import workqueues.models.item_content
 import workqueues.models.queue
+import workqueues.models.webhook
 from django.conf import settings
 from django.contrib.postgres.operations import TrigramExtension
 from django.db import migrations, models
@@ -61,6 +63,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Breaker',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('failures', models.IntegerField(default=0)),
+                ('opened_at', models.DateTimeField(null=True)),
+                ('probe_at', models.DateTimeField(null=True)),
+                ('failed_probes', models.IntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Cause',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -68,6 +80,27 @@ class Migration(migrations.Migration):
                 ('exception_type', models.TextField(choices=[('business', 'Business'), ('application', 'IT / application'), ('generic', 'Generic'), ('abandoned', 'Abandoned')])),
                 ('pattern', models.TextField()),
             ],
+        ),
+        migrations.CreateModel(
+            name='Delivery',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.UUIDField(db_default=django.contrib.postgres.functions.RandomUUID(), default=uuid.uuid4, editable=False)),
+                ('type', models.TextField()),
+                ('item_id', models.BigIntegerField(null=True)),
+                ('data', models.JSONField(encoder=django.core.serializers.json.DjangoJSONEncoder, null=True)),
+                ('created_at', models.DateTimeField()),
+                ('state', models.TextField(choices=[('pending', 'Waiting'), ('delivered', 'Delivered'), ('failed', 'Given up')], db_default='pending')),
+                ('queued_at', models.DateTimeField(help_text='When it happened, or was last asked for again.')),
+                ('due_at', models.DateTimeField()),
+                ('tries', models.IntegerField(db_default=0)),
+                ('tried_at', models.DateTimeField(null=True)),
+                ('http_status', models.SmallIntegerField(null=True)),
+                ('error', models.TextField(db_default='')),
+            ],
+            options={
+                'verbose_name_plural': 'deliveries',
+            },
         ),
         migrations.CreateModel(
             name='Environment',
@@ -172,9 +205,41 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Letter',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.TextField(choices=[('shared', 'A queue is shared with me'), ('assigned', 'Items are assigned to me'), ('sla', 'Items of my queues are at risk or late'), ('failures', 'Application failures repeat on one of my queues'), ('breaker', 'The breaker stops one of my queues'), ('no_robot', 'Items wait on one of my queues and no robot asks for them'), ('archive', "A queue's archive cannot be written"), ('digest', 'The daily digest')])),
+                ('count', models.BigIntegerField(default=0, help_text='0 when there is nothing to send.')),
+                ('since', models.DateTimeField(default=django.utils.timezone.now)),
+                ('due_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('sent_at', models.DateTimeField(null=True)),
+                ('tries', models.IntegerField(default=0)),
+                ('error', models.TextField(default='')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Membership',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='MutedMail',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.TextField(choices=[('shared', 'A queue is shared with me'), ('assigned', 'Items are assigned to me'), ('sla', 'Items of my queues are at risk or late'), ('failures', 'Application failures repeat on one of my queues'), ('breaker', 'The breaker stops one of my queues'), ('no_robot', 'Items wait on one of my queues and no robot asks for them'), ('archive', "A queue's archive cannot be written"), ('digest', 'The daily digest')])),
+            ],
+            options={
+                'verbose_name_plural': 'muted mail',
+            },
+        ),
+        migrations.CreateModel(
+            name='Notice',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.TextField(choices=[('shared', 'A queue is shared with me'), ('assigned', 'Items are assigned to me'), ('sla', 'Items of my queues are at risk or late'), ('failures', 'Application failures repeat on one of my queues'), ('breaker', 'The breaker stops one of my queues'), ('no_robot', 'Items wait on one of my queues and no robot asks for them'), ('archive', "A queue's archive cannot be written"), ('digest', 'The daily digest')])),
+                ('count', models.BigIntegerField(default=1)),
+                ('at', models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
         migrations.CreateModel(
@@ -282,6 +347,20 @@ class Migration(migrations.Migration):
                 ('target', models.CharField(choices=[('queued', 'Queued'), ('processing', 'Processing'), ('processed', 'Processed'), ('exception', 'Exception'), ('on_hold', 'On hold'), ('expired', 'Expired'), ('deleted', 'Deleted')], max_length=10)),
                 ('by', models.CharField(choices=[('robot', 'Robot'), ('person', 'Person'), ('system', 'System')], max_length=6)),
                 ('when', models.CharField(max_length=100)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Webhook',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('url', models.CharField(max_length=2000)),
+                ('events', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(choices=[('item.added', 'An item was added'), ('item.processed', 'An item was processed'), ('item.exception', 'An item failed, with no retry left'), ('item.expired', 'An item expired'), ('item.at_risk', 'An item may miss its deadline'), ('item.breached', 'An item missed its deadline'), ('batch.finished', 'A batch is finished'), ('job.requested', 'A job was asked for'), ('queue.breaker_opened', 'The breaker stopped the queue'), ('queue.breaker_closed', 'The queue resumed after the breaker')]), size=None)),
+                ('active', models.BooleanField(default=True, help_text='While it is off, its deliveries wait.')),
+                ('secret', models.TextField(default=workqueues.models.webhook.new_secret, editable=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('sender', models.UUIDField(editable=False, null=True)),
+                ('next_turn_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('failures', models.IntegerField(default=0, editable=False, help_text='Since the last success.')),
             ],
         ),
         migrations.CreateModel(
@@ -411,6 +490,11 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='attempts', to='workqueues.item'),
         ),
         migrations.AddField(
+            model_name='letter',
+            name='account',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='letters', to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
             model_name='membership',
             name='account',
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to=settings.AUTH_USER_MODEL),
@@ -426,9 +510,29 @@ class Migration(migrations.Migration):
             field=models.ManyToManyField(blank=True, related_name='user_set', related_query_name='user', through='workqueues.Membership', to='auth.group'),
         ),
         migrations.AddField(
+            model_name='mutedmail',
+            name='account',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='muted_mail', to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
+            model_name='notice',
+            name='account',
+            field=models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
             model_name='queue',
             name='environment',
             field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='queues', to='workqueues.environment'),
+        ),
+        migrations.AddField(
+            model_name='notice',
+            name='queue',
+            field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='workqueues.queue'),
+        ),
+        migrations.AddField(
+            model_name='letter',
+            name='queue',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workqueues.queue'),
         ),
         migrations.AddField(
             model_name='item',
@@ -454,6 +558,11 @@ class Migration(migrations.Migration):
             model_name='cause',
             name='queue',
             field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='causes', to='workqueues.queue'),
+        ),
+        migrations.AddField(
+            model_name='breaker',
+            name='queue',
+            field=models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workqueues.queue'),
         ),
         migrations.AddField(
             model_name='batch',
@@ -498,6 +607,16 @@ class Migration(migrations.Migration):
             model_name='transition',
             constraint=models.UniqueConstraint(models.F('source'), models.F('target'), models.F('by'), name='transition_once'),
         ),
+        migrations.AddField(
+            model_name='webhook',
+            name='queue',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='webhooks', to='workqueues.queue'),
+        ),
+        migrations.AddField(
+            model_name='delivery',
+            name='webhook',
+            field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='deliveries', to='workqueues.webhook'),
+        ),
         migrations.AddConstraint(
             model_name='flow',
             constraint=models.UniqueConstraint(models.F('environment'), django.db.models.functions.text.Lower('name'), name='flow_name_in_any_case'),
@@ -541,6 +660,10 @@ class Migration(migrations.Migration):
             trigger=pgtrigger.compiler.Trigger(name='settings_version', sql=pgtrigger.compiler.UpsertTriggerSql(func='\n            INSERT INTO workqueues_settingsversion VALUES (1, gen_random_uuid())\n            ON CONFLICT (id) DO UPDATE SET version = excluded.version;\n            RETURN NULL;\n        ', hash='767dc6a7e2fda65aedfd29911a1d413575d9e04a', operation='INSERT OR DELETE OR UPDATE OF "username", "name", "is_active", "is_superuser"', pgid='pgtrigger_settings_version_4eadd', table='workqueues_account', when='AFTER')),
         ),
         migrations.AddConstraint(
+            model_name='mutedmail',
+            constraint=models.UniqueConstraint(models.F('account'), models.F('kind'), name='mail_muted_once'),
+        ),
+        migrations.AddConstraint(
             model_name='queue',
             constraint=models.UniqueConstraint(models.F('environment'), django.db.models.functions.text.Lower('name'), condition=models.Q(('deleted_at', None)), name='queue_name_in_any_case'),
         ),
@@ -555,6 +678,18 @@ class Migration(migrations.Migration):
         pgtrigger.migrations.AddTrigger(
             model_name='queue',
             trigger=pgtrigger.compiler.Trigger(name='schema_is_locked', sql=pgtrigger.compiler.UpsertTriggerSql(condition="WHEN (OLD.schema <> '' AND (OLD.schema, OLD.schema_type) <> (NEW.schema, NEW.schema_type))", func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;", hash='d70010620eba288c31ec56b6c7d26e112847742b', operation='UPDATE', pgid='pgtrigger_schema_is_locked_3f347', table='workqueues_queue', when='BEFORE')),
+        ),
+        migrations.AddIndex(
+            model_name='letter',
+            index=models.Index(models.F('due_at'), condition=models.Q(('count__gt', 0)), name='letter_due'),
+        ),
+        migrations.AddConstraint(
+            model_name='letter',
+            constraint=models.UniqueConstraint(models.F('account'), models.F('kind'), models.F('queue'), name='one_letter_per_queue'),
+        ),
+        migrations.AddConstraint(
+            model_name='letter',
+            constraint=models.UniqueConstraint(models.F('account'), models.F('kind'), condition=models.Q(('queue', None)), name='one_letter_per_kind'),
         ),
         migrations.AddIndex(
             model_name='item',
@@ -667,6 +802,22 @@ class Migration(migrations.Migration):
         pgtrigger.migrations.AddTrigger(
             model_name='token',
             trigger=pgtrigger.compiler.Trigger(name='settings_version', sql=pgtrigger.compiler.UpsertTriggerSql(func='\n            INSERT INTO workqueues_settingsversion VALUES (1, gen_random_uuid())\n            ON CONFLICT (id) DO UPDATE SET version = excluded.version;\n            RETURN NULL;\n        ', hash='e5ea3f9aba1c28e0c59fe991fb1f77c64b5b59b8', operation='INSERT OR DELETE OR UPDATE OF "account_id", "digest", "expires_at", "revoked_at"', pgid='pgtrigger_settings_version_585f6', table='workqueues_token', when='AFTER')),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name='webhook',
+            trigger=pgtrigger.compiler.Trigger(name='settings_version', sql=pgtrigger.compiler.UpsertTriggerSql(func='\n            INSERT INTO workqueues_settingsversion VALUES (1, gen_random_uuid())\n            ON CONFLICT (id) DO UPDATE SET version = excluded.version;\n            RETURN NULL;\n        ', hash='ce6599c7870375a3cdc96032c3ea1b8de6c3ed11', operation='INSERT OR DELETE OR UPDATE OF "events"', pgid='pgtrigger_settings_version_1f9ef', table='workqueues_webhook', when='AFTER')),
+        ),
+        migrations.AddIndex(
+            model_name='delivery',
+            index=models.Index(models.F('webhook'), models.F('id'), name='delivery_by_webhook'),
+        ),
+        migrations.AddIndex(
+            model_name='delivery',
+            index=models.Index(models.F('webhook'), models.F('due_at'), models.F('id'), condition=models.Q(('state', 'pending')), name='delivery_due'),
+        ),
+        migrations.AddIndex(
+            model_name='delivery',
+            index=models.Index(models.F('state'), models.F('queued_at'), name='delivery_by_age'),
         ),
         migrations.AddIndex(
             model_name='itemcontent',
