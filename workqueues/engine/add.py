@@ -1,0 +1,170 @@
+"""Adding items: one, or many in one of three modes."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import msgspec
+from django.utils import timezone
+
+from workqueues import limits
+from workqueues.errors import WorkQueuesError
+from workqueues.formats import text
+from workqueues.formats.schemas.budget import TOO_SLOW
+from workqueues.models import Batch, Queue, SlaStatus, Status
+
+from . import fields, references
+from .announcements import announce
+from .shapes import NewItem
+from .statements import hot_transaction, run
+
+REJECT_ALL, SKIP, STOP = ON_ERROR = ("reject_all", "skip", "stop")
+
+_FIRST_STATUSES = (Status.QUEUED.value, Status.ON_HOLD.value)
+
+
+class Row(msgspec.Struct, omit_defaults=True, gc=False):
+    """An item's columns, as sql/add.sql reads them."""
+
+    reference: str
+    reference_key: str
+    status: str
+    priority: int
+    id: int = 0
+    name: str = ""
+    notes: str = ""
+    tags: list[str] = []
+    deadline: datetime | None = None
+    risk_at: datetime | None = None
+    not_before: datetime | None = None
+    expires_at: datetime | None = None
+    sla_status: str = ""
+    batch_row: int | None = None
+    previous_id: int | None = None
+    refusal: str | None = None
+    cause: str = ""
+
+
+class Draft(NamedTuple):
+    row: Row
+    input: str
+
+
+class Added(NamedTuple):
+    ids: list[int | None]
+    errors: list[tuple[int, WorkQueuesError]]
+
+
+def after(now: datetime, seconds: int | None) -> datetime | None:
+    return now + timedelta(seconds=seconds) if seconds else None
+
+
+def prepare(queue: Queue, item: NewItem, now: datetime) -> Draft:
+    """Makes every check but uniqueness."""
+    return Draft(row_of(queue, item, now), fields.valid_input(queue, item.input))
+
+
+def row_of(queue: Queue, item: NewItem, now: datetime) -> Row:
+    reference = references.given_or_system(item.reference)
+    status = text.one_of("status", item.status, _FIRST_STATUSES) if item.status else "queued"
+    row = Row(reference, text.caseless(reference), status, fields.priority(item.priority))
+    if item.name or item.notes or item.tags:
+        row.name = text.label("name", item.name)
+        row.notes = fields.notes(item.notes)
+        row.tags = fields.labels("tags", item.tags, limits.TAGS)
+    if item.deadline or item.risk_at or item.not_before or item.expires_at:
+        for name in fields.TIMES:
+            setattr(row, name, text.moment(name, getattr(item, name)))
+    row.expires_at = row.expires_at or after(now, queue.expire_after_seconds)
+    if queue.sla_seconds:
+        row.deadline = row.deadline or now + timedelta(seconds=queue.sla_seconds)
+        if queue.risk_sla_seconds and not row.risk_at:
+            # The same warning time before the deadline, also for an item that brings its own.
+            row.risk_at = row.deadline - timedelta(seconds=queue.sla_seconds - queue.risk_sla_seconds)
+    if row.deadline or row.risk_at:
+        row.sla_status = SlaStatus.at(now, row.deadline, row.risk_at)
+    return row
+
+
+def add_items(
+    queue: Queue,
+    items: Sequence[NewItem | WorkQueuesError],
+    on_error: str,
+    *,
+    batch: Batch | None = None,
+    rows: Sequence[int] | None = None,
+) -> Added:
+    """An error among `items` stands for one that could not be read. `rows` numbers them within the batch."""
+    now = timezone.now()
+    drafts, errors = _prepare_all(queue, items, on_error, now)
+    ids: list[int | None] = [None] * len(items)
+    with hot_transaction():
+        taken = reserve(queue, list(drafts.values()))
+        indexes = list(drafts)
+        holding = dict(drafts)
+        for position, holder in taken.items():
+            index = indexes[position]
+            errors[index] = references.duplicate(holding.pop(index).row.reference, holder)
+
+        last_wanted = len(items)
+        if errors and on_error != SKIP:
+            last_wanted = min(errors) if on_error == STOP else -1
+            unwanted = [draft.row for index, draft in holding.items() if index > last_wanted]
+            references.free(queue, [row.reference for row in unwanted], [row.id for row in unwanted])
+        accepted = []
+        for index, draft in holding.items():
+            if index < last_wanted:
+                ids[index] = draft.row.id
+                draft.row.batch_row = None if batch is None else rows[index] if rows else index
+                accepted.append(draft)
+        insert(queue, accepted, now, batch)
+    refusals = sorted(errors.items(), key=lambda entry: entry[0])
+    return Added(ids, refusals[:1] if on_error == STOP else refusals)
+
+
+def _prepare_all(
+    queue: Queue, items: Sequence[NewItem | WorkQueuesError], on_error: str, now: datetime
+) -> tuple[dict[int, Draft], dict[int, WorkQueuesError]]:
+    drafts: dict[int, Draft] = {}
+    errors: dict[int, WorkQueuesError] = {}
+    for index, item in enumerate(items):
+        try:
+            if isinstance(item, WorkQueuesError):
+                raise item
+            drafts[index] = prepare(queue, item, now)
+        except WorkQueuesError as error:
+            # Each such item costs seconds, so 50,000 of them may not be tried in turn.
+            if len(items) > 1 and TOO_SLOW in error.detail:
+                raise type(error).at(f"items[{index}].input", TOO_SLOW) from None
+            errors[index] = error.with_traceback(None)
+            if on_error == STOP:
+                break
+    return drafts, errors
+
+
+def reserve(queue: Queue, drafts: list[Draft]) -> dict[int, int]:
+    """Gives each draft its id and takes its reference. Returns, by position, who holds those refused."""
+    [(ids,)] = run("new_item_ids", count=len(drafts))
+    for draft, item_id in zip(drafts, ids, strict=True):
+        draft.row.id = item_id
+    return references.take(queue, [draft.row.reference for draft in drafts], ids)
+
+
+def insert(queue: Queue, drafts: list[Draft], now: datetime, batch: Batch | None = None) -> None:
+    if not drafts:
+        return
+    rows = [draft.row for draft in drafts]
+    run(
+        "add",
+        queue=queue.pk,
+        batch=batch and batch.pk,
+        now=now,
+        drafts=msgspec.json.encode(rows).decode(),
+        inputs=[draft.input for draft in drafts],
+    )
+    if batch:
+        batch.first_item_id = batch.first_item_id or rows[0].id
+        batch.last_item_id = rows[-1].id
+        batch.added += len(rows)
+        batch.save(update_fields=["first_item_id", "last_item_id", "added"])
+    announce(queue, "item.added", [row.id for row in rows])

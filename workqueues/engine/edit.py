@@ -1,0 +1,82 @@
+"""Changing an item's values."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from msgspec import Raw
+
+from workqueues import limits
+from workqueues.errors import Invalid
+from workqueues.formats import text, values
+from workqueues.models import Account, Event, EventKind, Item, Priority, Queue, SlaStatus, Status
+
+from . import fields, references
+
+CONTENT_FIELDS = ("input", "name", "reference", "notes", "tags")
+JSON_FIELDS = ("input", "output", "analytics", "checkpoint")
+EDITABLE_FIELDS = (*CONTENT_FIELDS, "priority", *fields.TIMES, *JSON_FIELDS[1:])
+
+
+def edit(item: Item, changes: Mapping[str, Any], actor: Account, now: datetime) -> None:
+    """The item must be locked. Values that are the same as before leave no trace."""
+    queue, content = item.queue, item.content
+    before, after = {}, {}
+    for name, given in changes.items():
+        value = _checked(queue, name, given)
+        holder = content if name in CONTENT_FIELDS else item
+        if value != getattr(holder, name):
+            before[name], after[name] = getattr(holder, name), value
+            setattr(holder, name, value)
+    if not after:
+        return
+
+    if "reference" in after:
+        references.free(queue, [before["reference"]], [item.pk])
+        if taken := references.take(queue, [content.reference], [item.pk]):
+            raise references.duplicate(content.reference, taken[0])
+        content.reference_key = text.caseless(content.reference)
+    if "input" in after:
+        item.decision = "null"
+    if "not_before" in after and item.status == Status.QUEUED:
+        item.ready = item.not_before is None or item.not_before <= now
+        item.queued_at = max(item.not_before or now, now)
+    if after.keys() & {"deadline", "risk_at"}:
+        item.sla_status, item.sla_warned = (
+            SlaStatus.at(item.closed_at or now, item.deadline, item.risk_at),
+            "",
+        )
+    item.lease, item.version, item.updated_at = None, item.version + 1, now
+    item.save()
+    if after.keys() & set(CONTENT_FIELDS):
+        content.save(update_fields=[*CONTENT_FIELDS, "reference_key"])
+    data = values.dumps({"before": _shown(before), "after": _shown(after)})
+    Event.objects.create(item=item, account=actor, kind=EventKind.EDITED, at=now, data=data)
+
+
+def _checked(queue: Queue, name: str, value: Any) -> Any:
+    match name:
+        case "input":
+            return fields.valid_input(queue, value)
+        case "name":
+            return text.label(name, value)
+        case "reference":
+            return references.given_or_system(value)
+        case "notes":
+            return fields.notes(value)
+        case "tags":
+            return fields.labels(name, value, limits.TAGS)
+        case "priority":
+            return fields.priority(value)
+        case _ if name in fields.TIMES:
+            return text.moment(name, value)
+        case _ if name in JSON_FIELDS:
+            return values.storable(name, value)
+    raise Invalid.unknown("field", name, EDITABLE_FIELDS)
+
+
+def _shown(columns: dict[str, Any]) -> dict[str, Any]:
+    shown = {name: Raw(value) if name in JSON_FIELDS else value for name, value in columns.items()}
+    if "priority" in shown:
+        shown["priority"] = Priority(columns["priority"]).name.lower()
+    return shown

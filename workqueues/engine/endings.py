@@ -1,0 +1,75 @@
+"""How an attempt ends: a robot's result, checked and made ready for storing."""
+
+import zlib
+from datetime import datetime
+from uuid import UUID
+
+import msgspec
+
+from workqueues import limits
+from workqueues.errors import Invalid
+from workqueues.formats import text, values
+from workqueues.models import ExceptionType, Outcome
+
+from . import fields
+from .causes import cause_of
+from .shapes import Failure, Result
+
+NO_REASON = "No reason was given."
+
+_OUTCOMES = tuple(Outcome.values)
+_TYPES = {name: name for name in ExceptionType.values} | {"it": ExceptionType.APPLICATION.value}
+
+
+class Ending(msgspec.Struct, omit_defaults=True, gc=False):
+    """As sql/finish.sql reads it."""
+
+    id: int
+    lease: str
+    outcome: str
+    output: str = "null"
+    analytics: str = "null"
+    exception_type: str = ""
+    reason: str = ""
+    details: str = ""
+    choices: list[str] = []
+    cause: str = ""
+    until: datetime | None = None
+    checksum: int = 0
+
+
+def ending_of(result: Result) -> Ending:
+    if result.id is None:
+        raise Invalid.at("id", "Say which item this result is for.")
+    outcome = text.one_of("outcome", result.outcome, _OUTCOMES)
+    ending = Ending(
+        result.id,
+        text.salvaged(result.lease, limits.NAME_CHARACTERS),
+        outcome,
+        values.storable("output", result.output),
+        values.storable("analytics", result.analytics),
+    )
+    if outcome == "exception":
+        _describe(ending, result.exception or Failure())
+    elif result.exception:
+        raise Invalid.at("exception", f'It goes with the outcome "exception", not "{outcome}".')
+    if (outcome == "postponed") != (result.until is not None):
+        raise Invalid.at("until", 'It is needed with the outcome "postponed", and with no other.')
+    ending.until = text.moment("until", result.until)
+    ending.checksum = zlib.crc32(msgspec.json.encode(ending))
+    return ending
+
+
+def abandonment(item_id: int, lease: UUID | None, reason: str) -> Ending:
+    ending = Ending(item_id, str(lease), Outcome.EXCEPTION.value)
+    _describe(ending, Failure(ExceptionType.ABANDONED, reason))
+    return ending
+
+
+def _describe(ending: Ending, failure: Failure) -> None:
+    ending.exception_type = _TYPES[text.one_of("exception.type", failure.type, _TYPES)]
+    ending.reason = text.salvaged((failure.reason or "").strip(), limits.REASON_CHARACTERS) or NO_REASON
+    ending.details = text.salvaged(failure.details or "", limits.DETAILS_CHARACTERS)
+    choices = [text.salvaged(choice, limits.NAME_CHARACTERS) for choice in failure.choices or ()]
+    ending.choices = fields.labels("exception.choices", choices, limits.CHOICES)
+    ending.cause = cause_of(ending.exception_type, ending.reason)

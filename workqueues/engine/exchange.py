@@ -1,0 +1,104 @@
+"""A robot's one call: settle its results, then take its next items, in one transaction."""
+
+from itertools import islice
+from typing import NamedTuple
+
+from django.db import DataError
+from django.utils import timezone
+
+from workqueues.models import Item, Queue, Status
+
+from . import idempotency
+from .claim import Match, Want, hand_out
+from .combiner import Combiner
+from .endings import Ending
+from .finish import Settled, settle
+from .records import ItemRecord, read_records
+from .statements import hot_transaction
+
+Leases = list[tuple[int, str]]
+
+# A larger call has little to gain from company, and would hold up the small ones.
+_SMALL_CALL = 32
+
+
+class Call(NamedTuple):
+    queue: Queue
+    endings: list[Ending]
+    want: Want
+    match: Match = ()
+    key: idempotency.Key | None = None
+
+
+class Traded(NamedTuple):
+    settled: list[Settled]
+    items: list[ItemRecord]
+    repeated: bool = False
+
+
+def exchange(call: Call) -> Traded:
+    if call.match or len(call.endings) + call.want.most > _SMALL_CALL:
+        return _alone(call)
+    # Calls that were made under other settings of the queue must not share a group.
+    return _combiner.submit((call.queue.pk, call.queue.updated_at), call) or _alone(call)
+
+
+def repeat(key: idempotency.Key) -> list[ItemRecord] | None:
+    """The items that this key got the first time, without those whose lease has ended."""
+    if (first := idempotency.recall(key, Leases)) is None:
+        return None
+    return still_held(first)
+
+
+def still_held(leases: Leases) -> list[ItemRecord]:
+    live = Item.objects.filter(
+        pk__in=dict(leases), status=Status.PROCESSING, lease_expires_at__gt=timezone.now()
+    )
+    ends = {str(lease): end for lease, end in live.values_list("lease", "lease_expires_at")}
+    records = {record.id: record for record in read_records(live)}
+    held = []
+    for item_id, lease in leases:
+        if lease in ends and (record := records.get(item_id)):
+            record.lease, record.lease_expires_at = lease, ends[lease]
+            held.append(record)
+    return held
+
+
+def _trade(calls: list[Call]) -> list[Traded]:
+    queue, now = calls[-1].queue, timezone.now()
+    with hot_transaction():
+        settled = iter(settle(queue, [ending for call in calls for ending in call.endings], now))
+        shares = hand_out(queue, [call.want for call in calls], calls[0].match, now)
+        answers = [
+            (call.key, [(item.id, item.lease) for item in items])
+            for call, items in zip(calls, shares, strict=True)
+            if call.key and items
+        ]
+        if answers:
+            idempotency.store(queue.pk, answers, now)
+    return [
+        Traded(list(islice(settled, len(call.endings))), items)
+        for call, items in zip(calls, shares, strict=True)
+    ]
+
+
+def _together(calls: list[Call]) -> list[Traded] | list[None]:
+    """None tells a call that the group was rolled back for the sake of one of them."""
+    try:
+        return _trade(calls)
+    except (idempotency.AlreadyAnswered, DataError):
+        return [None] * len(calls)
+
+
+def _alone(call: Call) -> Traded:
+    try:
+        return _trade([call])[0]
+    except idempotency.AlreadyAnswered:
+        assert call.key
+        items = repeat(call.key) or []
+        return Traded(
+            _trade([call._replace(want=call.want._replace(most=0))])[0].settled, items, repeated=True
+        )
+
+
+_combiner: Combiner[Call, Traded | None] = Combiner(_together)

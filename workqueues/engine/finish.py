@@ -1,0 +1,95 @@
+"""Ending attempts, and all that follows from it in the same transaction."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from operator import attrgetter
+
+import msgspec
+
+from workqueues.errors import LeaseLost, NotFound, WorkQueuesError
+from workqueues.formats.values import dumps
+from workqueues.models import Attempt, Event, EventKind, Item, Mover, Queue
+
+from . import breaker, flows
+from .announcements import announce
+from .causes import name_causes
+from .endings import Ending
+from .statements import run
+
+Settled = str | WorkQueuesError
+
+
+def end_attempts(queue: Queue, endings: Sequence[Ending], by: str, now: datetime) -> dict[int, str]:
+    """Returns the new status of each item whose lease matched. An item may be named once."""
+    # In order of id, so that two calls for the same items cannot deadlock.
+    in_order = msgspec.json.encode(sorted(endings, key=attrgetter("id"))).decode()
+    statuses: dict[int, str] = dict(
+        run(
+            "finish",
+            endings=in_order,
+            queue=queue.pk,
+            by=str(by),
+            now=now,
+            max_retries=queue.max_retries,
+            retry_abandoned=queue.retry_abandoned,
+            delay=queue.retry_delay_seconds,
+        )
+    )
+    ended = [ending for ending in endings if ending.id in statuses]
+    if failures := [ending for ending in ended if ending.cause]:
+        name_causes(queue, ((e.cause, e.exception_type, e.reason) for e in failures))
+        announce(queue, "item.exception", [e.id for e in failures if statuses[e.id] == "exception"])
+    if processed := [ending.id for ending in ended if ending.outcome == "processed"]:
+        announce(queue, "item.processed", processed)
+        flows.advance(queue, processed, now)
+    telling = [e for e in ended if e.outcome == "processed" or e.exception_type == "application"]
+    if telling:
+        breaker.note_outcomes(queue, [ending.outcome != "processed" for ending in telling])
+    return statuses
+
+
+def settle(queue: Queue, endings: Sequence[Ending], now: datetime) -> list[Settled]:
+    """Robots' results: for each, the status it led to, or why it does not count."""
+    settled: dict[int, Settled] = {}
+    waiting = list(enumerate(endings))
+    # More than one round only if an item is named twice.
+    while waiting:
+        this_round: dict[int, int] = {}
+        for position, ending in waiting:
+            this_round.setdefault(ending.id, position)
+        statuses = end_attempts(queue, [endings[n] for n in this_round.values()], Mover.ROBOT, now)
+        for item_id, position in this_round.items():
+            settled[position] = statuses.get(item_id) or _without_lease(queue, endings[position], now)
+        waiting = [entry for entry in waiting if entry[0] not in settled]
+    return [settled[position] for position in range(len(endings))]
+
+
+def lease_lost(item_id: int) -> LeaseLost:
+    return LeaseLost(f"This lease no longer holds item {item_id}. Stop working on it.")
+
+
+def _without_lease(queue: Queue, ending: Ending, now: datetime) -> Settled:
+    if not Item.objects.filter(pk=ending.id, queue=queue).exists():
+        return NotFound(f"There is no item {ending.id} on this queue.")
+    attempts = Attempt.objects.filter(item=ending.id).defer("details")
+    attempt = next((attempt for attempt in attempts if str(attempt.lease) == ending.lease), None)
+    if attempt is None:
+        return lease_lost(ending.id)
+    if attempt.ended_by == Mover.ROBOT and attempt.result_checksum == ending.checksum:
+        return attempt.status_after
+    _keep_for_the_reviewer(attempt, ending, now)
+    return LeaseLost(f"{lease_lost(ending.id).detail} Your result is kept in its history for a reviewer.")
+
+
+def _keep_for_the_reviewer(attempt: Attempt, ending: Ending, now: datetime) -> None:
+    failure = {"type": ending.exception_type, "reason": ending.reason, "details": ending.details}
+    data = {
+        "attempt": attempt.number,
+        "outcome": ending.outcome,
+        "output": msgspec.Raw(ending.output),
+        "analytics": msgspec.Raw(ending.analytics),
+        "exception": failure if ending.exception_type else None,
+    }
+    event = {"item_id": ending.id, "account_id": attempt.robot_id, "kind": EventKind.LATE_RESULT}
+    if not Event.objects.filter(**event, data=dumps(data)).exists():
+        Event.objects.create(**event, data=dumps(data), at=now)

@@ -1,0 +1,30 @@
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from workqueues import limits
+from workqueues.formats import text, values
+from workqueues.models import Item, Queue, Status
+
+from .claim import lease_length
+from .finish import lease_lost
+from .shapes import Progress
+
+
+def renew(queue: Queue, item_id: int, progress: Progress) -> datetime:
+    """Saves a note or a checkpoint, and returns the lease's new end."""
+    changes: dict[str, object] = {}
+    if progress.note is not None:
+        changes["progress"] = text.salvaged(progress.note, limits.REASON_CHARACTERS)
+    if progress.checkpoint:
+        changes["checkpoint"] = values.storable("checkpoint", progress.checkpoint)
+    item = Item.objects.filter(pk=item_id, status=Status.PROCESSING)
+    with transaction.atomic():
+        held = item.select_for_update().values_list("lease", "lease_seconds").first()
+        if held is None or str(held[0]) != progress.lease:
+            raise lease_lost(item_id)
+        seconds, now = lease_length(queue, progress.lease_seconds or held[1]), timezone.now()
+        end = now + timedelta(seconds=seconds)
+        item.update(**changes, lease_seconds=seconds, lease_expires_at=end, updated_at=now)
+    return end

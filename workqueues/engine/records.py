@@ -1,0 +1,65 @@
+"""An item with its content, as one flat row. Much cheaper to make than two model instances."""
+
+from datetime import datetime
+
+from django.db.models import QuerySet
+from msgspec import Struct
+
+from workqueues.models import Item
+
+
+class ItemRecord(Struct, gc=False):
+    """sql/claim.sql returns these columns, in this order."""
+
+    id: int
+    queue_id: int
+    status: str
+    priority: int
+    deadline: datetime | None
+    risk_at: datetime | None
+    not_before: datetime | None
+    expires_at: datetime | None
+    sla_status: str
+    exception_type: str
+    reason: str
+    details: str
+    choices: list[str] | None
+    review: str
+    output: str
+    analytics: str
+    decision: str
+    checkpoint: str
+    progress: str
+    attempt: int
+    try_number: int
+    retries: int
+    batch_id: int | None
+    version: int
+    created_at: datetime
+    updated_at: datetime
+    assignee: str | None
+    queue: str
+    name: str
+    reference: str
+    input: str
+    notes: str
+    tags: list[str]
+    # Only for the robot that has just claimed it.
+    lease: str | None = None
+    lease_expires_at: datetime | None = None
+
+
+_JOINED = {
+    "assignee": "assignee__username",
+    "queue": "queue__name",
+    **{name: f"content__{name}" for name in ("name", "reference", "input", "notes", "tags")},
+}
+_COLUMNS = [_JOINED.get(name, name) for name in ItemRecord.__struct_fields__ if not name.startswith("lease")]
+
+
+def read_records(items: QuerySet[Item]) -> list[ItemRecord]:
+    return [ItemRecord(*row) for row in items.values_list(*_COLUMNS)]
+
+
+def read_record(item_id: int) -> ItemRecord:
+    return read_records(Item.objects.filter(pk=item_id))[0]

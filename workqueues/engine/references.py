@@ -1,0 +1,75 @@
+"""Unique references: taking, freeing and finding them."""
+
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+from uuid import UUID, uuid4
+
+from workqueues.errors import DuplicateReference
+from workqueues.formats.text import caseless, label
+from workqueues.models import Queue, TakenReference, UniqueReferences
+
+from .statements import run
+
+_LAST_CHARACTER = chr(0x10FFFF)
+
+
+def given_or_system(reference: str | None) -> str:
+    return label("reference", reference) or f"system-{uuid4()}"
+
+
+def digests(queue: Queue, references: Iterable[str]) -> list[bytes]:
+    if queue.unique_references == UniqueReferences.IGNORE_CASE:
+        references = map(caseless, references)
+    return [blake2b(f"{queue.pk}/{reference}".encode(), digest_size=16).digest() for reference in references]
+
+
+def take(queue: Queue, references: Sequence[str], item_ids: Sequence[int]) -> dict[int, int]:
+    """Takes each reference for its item. Returns, by position, the item that holds those already taken."""
+    if queue.unique_references == UniqueReferences.OFF:
+        return {}
+    wanted = digests(queue, references)
+    refused = list(range(len(wanted)))
+    holder_of: dict[int, int] = {}
+    # More than one round only if a holder is deleted between the two statements.
+    while refused:
+        rows = run(
+            "take_references",
+            queue=queue.pk,
+            digests=b"".join([wanted[n] for n in refused]),
+            items=[item_ids[n] for n in refused],
+        )
+        refused = [refused[position] for (position,) in rows]
+        found = _holders([wanted[n] for n in refused])
+        holder_of |= {refused[position]: holder for position, holder in found.items()}
+        refused = [n for n in refused if n not in holder_of]
+    return holder_of
+
+
+def holders(queue: Queue, references: Sequence[str]) -> dict[int, int]:
+    """By position, the item that holds each reference that is taken."""
+    return {} if queue.unique_references == UniqueReferences.OFF else _holders(digests(queue, references))
+
+
+def _holders(wanted: list[bytes]) -> dict[int, int]:
+    return dict(run("find_references", digests=b"".join(wanted))) if wanted else {}
+
+
+def free(queue: Queue, references: Sequence[str], item_ids: Sequence[int]) -> None:
+    held = [UUID(bytes=digest) for digest in digests(queue, references)]
+    TakenReference.objects.filter(digest__in=held, item_id__in=item_ids).delete()
+
+
+def duplicate(reference: str, holder: int) -> DuplicateReference:
+    return DuplicateReference.at(
+        "reference", f'"{reference}" is already taken by item {holder}. Use another reference.', item=holder
+    )
+
+
+def lookups(queue: Queue, text: str, *, prefix: bool) -> dict[str, str]:
+    """ItemContent lookups for a reference or its beginning. Letter case counts only on an `exact` queue."""
+    text = label("reference_prefix" if prefix else "reference", text)
+    key = caseless(text)
+    found = {"reference_key__gte": key, "reference_key__lte": key + _LAST_CHARACTER * prefix}
+    if queue.unique_references == UniqueReferences.EXACT:
+        found["reference__startswith" if prefix else "reference"] = text
+    return found

@@ -1,0 +1,65 @@
+"""What robots hand to the engine. The REST API decodes its bodies straight into these."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Raw, Struct
+
+from workqueues import limits
+from workqueues.formats.values import NULL
+
+Moment = Annotated[datetime, Meta(tz=True)]
+Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+LeaseSeconds = Annotated[int, Meta(ge=limits.MIN_LEASE_SECONDS, le=limits.MAX_LEASE_SECONDS)]
+
+
+class Shape(Struct, forbid_unknown_fields=True):
+    pass
+
+
+class NewItem(Shape, gc=False):
+    input: Raw = NULL
+    name: str | None = None
+    reference: str | None = None
+    priority: str | None = None
+    notes: str | None = None
+    tags: list[str] | None = None
+    deadline: Moment | None = None
+    risk_at: Moment | None = None
+    not_before: Moment | None = None
+    expires_at: Moment | None = None
+    status: str | None = None
+
+
+class Failure(Shape):
+    type: str = "generic"
+    reason: str | None = None
+    details: str | None = None
+    choices: list[str] | None = None
+
+
+class Result(Shape, kw_only=True):
+    id: Id | None = None
+    lease: str
+    outcome: str
+    output: Raw = NULL
+    analytics: Raw = NULL
+    exception: Failure | None = None
+    until: Moment | None = None
+
+
+class Claim(Shape):
+    max: Annotated[int, Meta(ge=0)] = 1
+    lease_seconds: LeaseSeconds | None = None
+    wait_seconds: Annotated[float, Meta(ge=0, le=limits.WAIT_SECONDS)] = 0
+    reference: str | None = None
+    reference_prefix: str | None = None
+    job: Id | None = None
+    finish: list[Result] = []
+
+
+class Progress(Shape):
+    lease: str
+    note: str | None = None
+    checkpoint: Raw = Raw()
+    lease_seconds: LeaseSeconds | None = None

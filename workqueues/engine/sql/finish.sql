@@ -1,0 +1,84 @@
+-- Ends attempts, whoever ends them: a robot's result, a lapsed lease, a reviewer. The retry rule is here alone.
+-- Only the item's lease matches, so a result for an earlier attempt changes nothing.
+WITH held AS MATERIALIZED (
+    SELECT result.*, item.*,
+        result.outcome = 'exception' AND %(by)s::text <> 'person' AND item.retries < %(max_retries)s::int
+            AND (result.exception_type = 'application'
+                OR result.exception_type = 'abandoned' AND %(retry_abandoned)s) AS retry
+    FROM json_to_recordset(%(endings)s::json) AS result (
+            id bigint, lease text, outcome text, output text, analytics text, exception_type text, reason text,
+            details text, choices text[], cause text, until timestamptz, checksum bigint
+        ),
+        LATERAL (
+            SELECT status = 'exception' AS late, attempt, try_number, retries, robot_id, started_at, queued_at,
+                progress, deadline
+            FROM workqueues_item
+            WHERE id = result.id AND queue_id + 0 = %(queue)s::bigint AND lease::text = result.lease
+            FOR UPDATE
+        ) AS item
+), decided AS MATERIALIZED (
+    SELECT *,
+        CASE WHEN retry OR outcome IN ('postponed', 'released') THEN 'queued' ELSE outcome END AS next_status,
+        outcome = 'exception' AND NOT retry AS failed,
+        CASE WHEN retry AND %(delay)s::int > 0 THEN
+            %(now)s + make_interval(secs => least(%(delay)s::int * 2 ^ retries * (1 + random() / 4),
+                                                  greatest(%(delay)s::int, 3600)))
+        ELSE until END AS due_at
+    FROM held
+), moved AS (
+    UPDATE workqueues_item item SET
+        status = d.next_status,
+        ready = d.next_status = 'queued' AND coalesce(d.due_at <= %(now)s, true),
+        not_before = coalesce(d.due_at, item.not_before),
+        queued_at = CASE WHEN d.next_status = 'queued' THEN greatest(d.due_at, %(now)s) ELSE item.queued_at END,
+        closed_at = CASE WHEN d.next_status = 'processed' THEN %(now)s END,
+        retries = item.retries + d.retry::int,
+        try_number = item.try_number + d.retry::int,
+        lease = CASE WHEN d.failed AND %(by)s::text = 'system' THEN item.lease END,
+        lease_expires_at = NULL,
+        outcome = d.outcome,
+        output = coalesce(d.output, 'null'),
+        analytics = coalesce(d.analytics, 'null'),
+        exception_type = CASE WHEN d.failed THEN d.exception_type ELSE '' END,
+        reason = CASE WHEN d.failed THEN d.reason ELSE '' END,
+        details = CASE WHEN d.failed THEN coalesce(d.details, '') ELSE '' END,
+        choices = CASE WHEN d.failed THEN d.choices END,
+        cause = CASE WHEN d.failed THEN d.cause ELSE '' END,
+        failed_at = CASE WHEN d.failed THEN %(now)s END,
+        review = CASE WHEN d.failed THEN 'open' ELSE '' END,
+        sla_status = CASE
+            WHEN item.deadline < %(now)s THEN 'breached'
+            WHEN d.next_status = 'processed' AND item.sla_status <> '' THEN 'ok'
+            ELSE item.sla_status END,
+        version = item.version + 1,
+        updated_at = %(now)s
+    FROM decided d
+    WHERE item.id = d.id
+), superseded AS (
+    -- A late result takes the place of the abandonment that was recorded for the same attempt.
+    DELETE FROM workqueues_attempt WHERE id = ANY (array(
+        SELECT (SELECT max(id + 0) FROM workqueues_attempt WHERE item_id = d.id) FROM decided d WHERE d.late
+    ))
+), attempts AS (
+    INSERT INTO workqueues_attempt (
+        item_id, number, try_number, robot_id, lease, started_at, ended_at, ended_by, late, outcome,
+        exception_type, reason, details, progress, result_checksum, status_after
+    )
+    SELECT id, attempt, try_number, robot_id, lease::uuid, started_at, %(now)s, %(by)s::text, late, outcome,
+        coalesce(exception_type, ''), coalesce(reason, ''), coalesce(details, ''), progress,
+        coalesce(checksum, 0), next_status
+    FROM decided
+), figures AS (
+    INSERT INTO workqueues_figure (
+        queue_id, hour, kind, robot_id, exception_type, cause,
+        count, handling_seconds, waiting_seconds, sla_met, sla_missed
+    )
+    SELECT %(queue)s::bigint, date_trunc('hour', %(now)s, 'UTC'), outcome, robot_id,
+        coalesce(exception_type, ''), coalesce(cause, ''), count(*),
+        sum(date_part('epoch', %(now)s - started_at)), sum(date_part('epoch', started_at - queued_at)),
+        count(*) FILTER (WHERE outcome = 'processed' AND deadline >= %(now)s),
+        count(*) FILTER (WHERE outcome = 'processed' AND deadline < %(now)s)
+    FROM decided
+    GROUP BY outcome, robot_id, exception_type, cause
+)
+SELECT id, next_status FROM decided

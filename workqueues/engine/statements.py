@@ -1,0 +1,56 @@
+"""Runs the statements of sql/, prepared, on Django's connection."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import psycopg
+from django.db import connection, transaction
+
+# A prepared plan is made without knowing the values, and outlives the statistics that it was made from.
+# With these settings the only plan left for the engine's statements is to follow an index.
+_FOLLOW_INDEXES = (
+    "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off; SET LOCAL enable_seqscan = off;"
+    "SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off"
+)
+# A join order chosen while a table was empty must not be kept once a bulk add has filled it.
+_PLAN_SECONDS = 5
+_planned_at: WeakKeyDictionary[Any, float] = WeakKeyDictionary()
+
+
+@cache
+def _text(name: str) -> bytes:
+    return (Path(__file__).parent / "sql" / f"{name}.sql").read_bytes()
+
+
+def run(statement: str, /, *, prepare: bool = True, **params: Any) -> list[Any]:
+    database = transaction.get_connection()
+    database.ensure_connection()
+    with database.wrap_database_errors:
+        cursor = psycopg.Cursor(database.connection)
+        cursor.execute(_text(statement), params, prepare=prepare, binary=True)
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+@contextmanager
+def hot_transaction() -> Iterator[None]:
+    """A transaction for prepared statements."""
+    with transaction.atomic():
+        database = transaction.get_connection()
+        raw, settings = database.connection, _FOLLOW_INDEXES
+        if (now := time.monotonic()) - _planned_at.get(raw, 0) > _PLAN_SECONDS:
+            _planned_at[raw] = now
+            settings += "; DISCARD PLANS"
+        with database.wrap_database_errors:
+            raw.execute(settings, prepare=False)
+        yield
+
+
+def release_connection() -> None:
+    """Gives the connection back to the pool before a wait."""
+    if not connection.in_atomic_block:
+        connection.close()

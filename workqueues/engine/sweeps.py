@@ -1,0 +1,77 @@
+"""What passing time does to items. Each works in bounded bites, and may run twice at once."""
+
+import time
+from collections import defaultdict
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from workqueues.models import Event, EventKind, Item, Mover, Queue, RobotVisit, Status
+
+from .announcements import announce
+from .claim import DUE_AT_ONCE, due_items, let_due_items_in
+from .endings import Ending, abandonment
+from .finish import end_attempts
+from .statements import hot_transaction, run
+
+BITE = 1_000
+LAPSED = "The robot stopped reporting, so the outcome is unknown. Check the target system before retrying."
+
+# The share of a core that indexing may take while robots are at work.
+_INDEXING_SHARE = 0.05
+_ROBOTS_AT_WORK = timedelta(seconds=20)
+
+
+def expire_items() -> None:
+    while True:
+        with hot_transaction():
+            expired = dict(run("expire", now=timezone.now(), count=BITE))
+            for queue in Queue.objects.filter(pk__in=expired):
+                announce(queue, "item.expired", expired[queue.pk])
+        if not expired:
+            return
+
+
+def abandon_lapsed_leases() -> None:
+    while True:
+        now = timezone.now()
+        lapsed = Item.objects.filter(status=Status.PROCESSING, lease_expires_at__lte=now)
+        endings: dict[int, list[Ending]] = defaultdict(list)
+        with hot_transaction():
+            locked = lapsed.select_for_update(skip_locked=True).values_list("id", "queue", "lease")
+            for item_id, queue_id, lease in locked[:BITE]:
+                endings[queue_id].append(abandonment(item_id, lease, LAPSED))
+            for queue in Queue.with_deleted.filter(pk__in=endings):
+                ended = end_attempts(queue, endings[queue.pk], Mover.SYSTEM, now)
+                Event.objects.bulk_create(Event(item_id=pk, kind=EventKind.ABANDONED, at=now) for pk in ended)
+        if not endings:
+            return
+
+
+def wake_postponed_items() -> None:
+    """A claim does this too. The sweep keeps the counts right while no robot asks."""
+    now = timezone.now()
+    for queue in Queue.objects.filter(Exists(due_items(now).filter(queue=OuterRef("pk")))):
+        woken = DUE_AT_ONCE
+        while woken == DUE_AT_ONCE:
+            with transaction.atomic():
+                woken = let_due_items_in(now, queue)
+
+
+def fold_counts() -> None:
+    with hot_transaction():
+        run("fold_tallies")
+        run("fold_figures")
+
+
+def index_for_search(seconds: float) -> None:
+    """Works for up to that long, or for a small part of it if robots need the machine."""
+    if RobotVisit.objects.filter(seen_at__gt=timezone.now() - _ROBOTS_AT_WORK).exists():
+        seconds *= _INDEXING_SHARE
+    end = time.monotonic() + seconds
+    indexed = True
+    while indexed and time.monotonic() < end:
+        with hot_transaction():
+            indexed = bool(run("index_for_search", count=250))

@@ -1,0 +1,194 @@
+"""The filters on a queue's items: the same for the portal, REST, actions on many and exports."""
+
+import re
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Self
+
+import django_filters
+import msgspec
+from django import forms
+from django.db.models import DecimalField, Func, Q, QuerySet, TextField, Value
+from django.db.models.functions import Lower
+from django.db.models.lookups import Contains
+from django.utils.datastructures import MultiValueDict
+
+from workqueues.engine import references
+from workqueues.engine.fields import PRIORITIES
+from workqueues.engine.shapes import Moment
+from workqueues.errors import Invalid
+from workqueues.formats import text
+from workqueues.formats.values import dumps
+from workqueues.models import Batch, ExceptionType, Item, Queue, Review, SlaStatus, Status
+from workqueues.models.item_content import SearchText
+
+NUMBER = r"^-?[0-9]{1,100}(\.[0-9]{1,100})?([eE][-+]?[0-9]{1,3})?$"
+INPUT_LOOKUPS = ("gt", "gte", "lt", "lte", "contains")
+MOST_FILTERS = 50
+LONGEST_VALUE = 1_000
+
+Items = QuerySet[Item]
+
+
+class AnyOfField(forms.Field):
+    """Values in any letter case, repeated or with commas between them."""
+
+    widget = forms.SelectMultiple
+
+    def __init__(self, *, stored_as: Mapping[str, Any], **options: Any) -> None:
+        super().__init__(**options)
+        self.stored_as = stored_as
+
+    def clean(self, value: Any) -> list[Any]:
+        names = [name for given in value or () for name in given.split(",") if name.strip()]
+        try:
+            return [self.stored_as[text.one_of("", name, self.stored_as)] for name in names]
+        except Invalid as error:
+            raise forms.ValidationError(error.errors[0]["detail"]) from None
+
+
+class AnyOf(django_filters.Filter):
+    field_class = AnyOfField
+
+    def __init__(self, stored_as: Mapping[str, Any] | Collection[str]) -> None:
+        names = stored_as if isinstance(stored_as, Mapping) else {name: name for name in stored_as}
+        super().__init__(lookup_expr="in", stored_as=names, help_text=f"Any of: {', '.join(names)}.")
+
+
+class MomentField(forms.CharField):
+    def clean(self, value: Any) -> datetime | None:
+        try:
+            # A plus sign that was not escaped in the URL arrives as a space.
+            return msgspec.convert(re.sub(r" (?=\d\d:\d\d$)", "+", value), Moment) if value else None
+        except msgspec.ValidationError:
+            raise forms.ValidationError(text.OFFSET_NEEDED) from None
+
+
+class MomentFilter(django_filters.Filter):
+    field_class = MomentField
+
+
+class IdFilter(django_filters.Filter):
+    field_class = forms.IntegerField
+
+
+class InputText(Func):
+    """A field of the input, as text. `json`, unlike `jsonb`, takes any number and keeps its digits."""
+
+    output_field = TextField()
+    function = "json_extract_path_text"
+
+    def __init__(self, path: list[str]) -> None:
+        super().__init__(Func("content__input", template="%(expressions)s::json"), *map(Value, path))
+
+
+class ItemFilter(django_filters.FilterSet):
+    status = AnyOf(Status.values)
+    priority = AnyOf(PRIORITIES)
+    exception_type = AnyOf({name: name for name in ExceptionType.values} | {"it": "application"})
+    review = AnyOf(Review.values)
+    sla_status = AnyOf(SlaStatus.values)
+    reference = django_filters.CharFilter(method="by_reference")
+    reference_prefix = django_filters.CharFilter(method="by_reference")
+    reason = django_filters.CharFilter(lookup_expr="icontains", help_text="Text in the exception's reason.")
+    cause = django_filters.CharFilter(help_text="The `cause` of a group of exceptions.")
+    assignee = django_filters.CharFilter(method="by_assignee", help_text="An email, or `none`.")
+    tag = django_filters.CharFilter(method="by_tag")
+    batch = IdFilter(method="by_batch")
+    created_after = MomentFilter("created_at", "gt")
+    created_before = MomentFilter("created_at", "lt")
+    q = django_filters.CharFilter(method="by_text", help_text="Text in the reference, name or input.")
+
+    queue: Queue
+
+    @classmethod
+    def of(cls, queue: Queue, params: Mapping[str, Any]) -> Self:
+        """Checks a query string, or a JSON object of the same names. Raises Invalid."""
+        data = _as_query(params)
+        for name in data:
+            if name not in cls.base_filters and not name.startswith("input."):
+                raise Invalid.unknown("filter", name, [*cls.base_filters, "input.FIELD"])
+            if len(data.getlist(name)) > 1 and not isinstance(cls.base_filters.get(name), AnyOf):
+                raise Invalid.at(name, "Give this filter one value.")
+        chosen = cls(data, Item.objects.filter(queue=queue))
+        chosen.queue = queue
+        if not chosen.is_valid():
+            raise Invalid.by_field((name, " ".join(found)) for name, found in chosen.errors.items())
+        return chosen
+
+    def filter_queryset(self, queryset: Items) -> Items:
+        items = super().filter_queryset(queryset)
+        for name, value in self.data.items():
+            if name.startswith("input."):
+                items = _by_input(items, name, value)
+        return items
+
+    def by_reference(self, items: Items, name: str, value: str) -> Items:
+        lookups = references.lookups(self.queue, value, prefix=name == "reference_prefix")
+        return items.filter(content__queue=self.queue, **{f"content__{k}": v for k, v in lookups.items()})
+
+    def by_assignee(self, items: Items, name: str, value: str) -> Items:
+        return items.filter(
+            Q(assignee=None) if value.lower() == "none" else Q(assignee__username__iexact=value)
+        )
+
+    def by_tag(self, items: Items, name: str, value: str) -> Items:
+        return items.filter(content__tags__contains=[text.label(name, value)])
+
+    def by_batch(self, items: Items, name: str, value: int) -> Items:
+        batch = Batch.objects.filter(pk=value, queue=self.queue).defer("errors").first()
+        return items.filter(batch.has_item) if batch else items.none()
+
+    def by_text(self, items: Items, name: str, value: str) -> Items:
+        found = Q()
+        for spelling in {value, dumps(value)[1:-1]}:
+            found |= Q(Contains(SearchText("content__"), Lower(Value(spelling))))
+        # Spelled out for both kinds of row, so that each can be found through its own index.
+        not_indexed = Q(content__indexed=False, content__queue=self.queue)
+        return items.filter((Q(content__indexed=True) & found) | (not_indexed & found))
+
+
+def _as_query(params: Mapping[str, Any]) -> MultiValueDict[str, str]:
+    if len(params) > MOST_FILTERS:
+        raise Invalid.at("filter", f"There may be at most {MOST_FILTERS} filters.")
+    data: MultiValueDict[str, str] = MultiValueDict()
+    is_query_string = isinstance(params, MultiValueDict)
+    for name, given in params.lists() if isinstance(params, MultiValueDict) else params.items():
+        name = text.checked("filter", name, LONGEST_VALUE)
+        values = given if isinstance(given, list | tuple) else [given]
+        # A page's form sends its empty boxes too. In an action, an empty value would widen it to every item.
+        if not is_query_string and (not values or any(_is_blank(value) for value in values)):
+            raise Invalid.at(name, "Give this filter a value, or leave it out.")
+        spelled = [value if isinstance(value, str) else dumps(value) for value in values]
+        data.setlist(name, [text.checked(name, value, LONGEST_VALUE) for value in spelled])
+    return data
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or isinstance(value, dict | list) or not str(value).strip(" \t\r\n,")
+
+
+def _by_input(items: Items, name: str, value: str) -> Items:
+    path, _, lookup = name.removeprefix("input.").rpartition("__")
+    if lookup not in INPUT_LOOKUPS:
+        if path and re.fullmatch(r"[a-z]{2,11}", lookup):
+            raise Invalid.unknown("comparison", lookup, INPUT_LOOKUPS, prefix=f"input.{path}__")
+        path, lookup = name.removeprefix("input."), "exact"
+    steps = path.split(".")
+    if not all(steps) or len(steps) > 64:
+        raise Invalid.at(name, "Name a field of the input, such as input.amount or input.vendor.name.")
+    found: Any = InputText(steps)
+    if len(steps) > 1:
+        # A spreadsheet's column may have a full stop in its name.
+        found = Func(InputText([path]), found, function="coalesce", output_field=TextField())
+
+    wanted: str | Decimal = value
+    # "00042" is an id: compared as a number it would also find "42".
+    if lookup != "contains" and re.match(NUMBER, value) and not re.match(r"-?0\d", value):
+        wanted = Decimal(value)
+        pattern = NUMBER if lookup != "exact" else NUMBER.replace("^-?", "^-?(?!0[0-9])")
+        digits = Func(found, Value(f"({pattern})"), function="substring")
+        found = Func(digits, template="%(expressions)s::numeric", output_field=DecimalField())
+    lookup_class = found.get_lookup("icontains" if lookup == "contains" else lookup)
+    return items.filter(lookup_class(found, Value(wanted) if isinstance(wanted, Decimal) else wanted))

@@ -1,0 +1,147 @@
+"""What a reviewer does to one item."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+from django.db.models import BooleanField, ExpressionWrapper
+from django.utils import timezone
+
+from workqueues import limits
+from workqueues.engine import fields, moves
+from workqueues.engine.edit import edit
+from workqueues.engine.endings import abandonment
+from workqueues.engine.finish import end_attempts
+from workqueues.errors import Invalid, ItemProcessing, StaleVersion, TransitionNotAllowed, WorkQueuesError
+from workqueues.formats.text import checked, label, one_of
+from workqueues.formats.values import dumps
+from workqueues.models import Account, Event, EventKind, Item, Mover, Queue, Review, Status
+
+from .access import Right, open_item, rights
+
+TAKEN_AWAY = "A reviewer took it from its robot, so the outcome is unknown. Check the target system first."
+
+
+def allowed_actions(actor: Account, item: Item) -> set[str]:
+    if Right.REVIEW not in rights(actor, item.queue):
+        return set()
+    tests = {action: moves.eligible(item.queue, action) for action in moves.ACTIONS} | {
+        "edit": moves.EDITABLE
+    }
+    columns = {action: ExpressionWrapper(test, BooleanField()) for action, test in tests.items()}
+    found = Item.objects.filter(pk=item.pk).values(**columns).first() or {}
+    found |= {"abandon": item.status == Status.PROCESSING, "decide": _asks(item), "comment": True}
+    return {action for action, allowed in found.items() if allowed}
+
+
+def move_of(
+    actor: Account, queue: Queue, action: str, comment: str, account: Account | None, priority: str | None
+) -> moves.Move:
+    action = one_of("action", action, moves.ACTIONS)
+    if account and Right.REVIEW not in rights(account, queue):
+        raise Invalid.at("account", f"{account} may not review this queue. Share it with them first.")
+    if action == "set_priority" and priority is None:
+        raise Invalid.at("priority", "Say which priority to set.")
+    return moves.Move(action, actor, _comment(comment), account, fields.priority(priority))
+
+
+def act(
+    actor: Account,
+    item_id: int,
+    action: str,
+    *,
+    comment: str = "",
+    version: int | None = None,
+    account: Account | None = None,
+    priority: str | None = None,
+) -> Item:
+    with _locked(actor, item_id, version) as item:
+        move = move_of(actor, item.queue, action, comment, account, priority)
+        if not moves.apply(item.queue, Item.objects.filter(pk=item_id), move, timezone.now()):
+            raise _refusal(item, move.action)
+    return open_item(actor, item_id)
+
+
+def edit_item(
+    actor: Account, item_id: int, changes: Mapping[str, Any], *, version: int | None = None
+) -> Item:
+    with _locked(actor, item_id, version) as item:
+        if not Item.objects.filter(moves.EDITABLE, pk=item_id).exists():
+            raise _refusal(item, "edit")
+        edit(item, changes, actor, timezone.now())
+    return item
+
+
+def abandon(actor: Account, item_id: int, *, comment: str = "", version: int | None = None) -> Item:
+    with _locked(actor, item_id, version) as item:
+        if item.status != Status.PROCESSING:
+            raise _refusal(item, "abandon")
+        end_attempts(item.queue, [abandonment(item.pk, item.lease, TAKEN_AWAY)], Mover.PERSON, timezone.now())
+        Event.objects.create(item=item, account=actor, kind=EventKind.ABANDONED, comment=_comment(comment))
+    return open_item(actor, item_id)
+
+
+def decide(
+    actor: Account, item_id: int, value: str, *, comment: str = "", version: int | None = None
+) -> Item:
+    with _locked(actor, item_id, version) as item:
+        if not _asks(item):
+            raise TransitionNotAllowed(f"Item {item_id} is not waiting for a decision.")
+        if (value := label("value", value)) not in (choices := item.choices or []):
+            raise Invalid.at("value", f"Choose one of: {', '.join(choices)}.")
+        now, comment = timezone.now(), _comment(comment)
+        this = Item.objects.filter(pk=item_id)
+        Event.objects.create(
+            item=item,
+            account=actor,
+            kind=EventKind.DECIDED,
+            at=now,
+            comment=comment,
+            data=dumps({"value": value}),
+        )
+        moves.apply(item.queue, this, moves.Move("requeue", actor), now)
+        this.update(decision=dumps({"value": value, "comment": comment, "by": actor.username, "at": now}))
+    return open_item(actor, item_id)
+
+
+def add_comment(actor: Account, item_id: int, text: str) -> Event:
+    item = open_item(actor, item_id, Right.REVIEW)
+    if not (text := _comment(text, "text")):
+        raise Invalid.at("text", "The comment is empty.")
+    return Event.objects.create(item=item, account=actor, kind=EventKind.COMMENTED, comment=text, data="{}")
+
+
+@contextmanager
+def _locked(actor: Account, item_id: int, version: int | None) -> Iterator[Item]:
+    open_item(actor, item_id, Right.REVIEW)
+    with transaction.atomic():
+        list(Item.objects.filter(pk=item_id).select_for_update().values("id"))
+        # Read after the lock: a join would not show what the last holder wrote to the content.
+        item = open_item(actor, item_id, Right.REVIEW)
+        if version is not None and version != item.version:
+            raise StaleVersion(
+                f"Item {item_id} was changed after you read it. Read it again, then repeat your change.",
+                version=item.version,
+            )
+        yield item
+
+
+def _asks(item: Item) -> bool:
+    return item.review == Review.OPEN and bool(item.choices)
+
+
+def _comment(text: str, field: str = "comment") -> str:
+    return checked(field, text.strip(), limits.NOTES_CHARACTERS)
+
+
+def _refusal(item: Item, action: str) -> WorkQueuesError:
+    if item.status == Status.PROCESSING and action not in ("requeue", "hold", "resolve"):
+        return ItemProcessing(
+            f"A robot is working on item {item.pk}. Wait for it to finish, or abandon the item."
+        )
+    state = "resolved" if item.review == Review.RESOLVED else item.status.replace("_", " ")
+    problem = f'Item {item.pk} has the status "{state}", which does not allow "{action}".'
+    if action == "hold" and item.status == Status.QUEUED:
+        problem += " An owner can turn on allow_hold_queued."
+    return TransitionNotAllowed(problem)

@@ -1,0 +1,99 @@
+"""A queue's counts and its open exceptions, from the tallies, at the same cost for any size."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery, Sum
+from django.utils import timezone
+
+from workqueues.engine.claim import due_items
+from workqueues.models import Account, Cause, Item, Queue, Review, SlaStatus, Status, Tally
+
+from .access import Right, require, visible_queues
+
+ANYONE: Any = object()
+UNFINISHED = (Status.QUEUED, Status.PROCESSING, Status.ON_HOLD)
+
+
+@dataclass
+class Counts:
+    by_status: dict[str, int] = field(default_factory=lambda: dict.fromkeys(Status.values, 0))
+    ready: int = 0
+    open_exceptions: int = 0
+    at_risk: int = 0
+    breached: int = 0
+
+
+class QueueStats(NamedTuple):
+    counts: Counts
+    oldest_ready_at: datetime | None
+
+
+class ExceptionGroup(NamedTuple):
+    queue_id: int
+    cause: str
+    type: str
+    pattern: str
+    reason: str
+    count: int  # type: ignore[assignment]
+    first_at: datetime
+    last_at: datetime
+
+
+def _tallies(queue_ids: Iterable[int]) -> QuerySet[Tally]:
+    return Tally.objects.filter(queue__in=queue_ids, batch_id=Tally.WHOLE_QUEUE)
+
+
+def counts_of(queue_ids: Iterable[int]) -> dict[int, Counts]:
+    """`ready` may be a few seconds behind for items that have just come due or expired."""
+    counts = {queue_id: Counts() for queue_id in queue_ids}
+    sums = _tallies(list(counts)).values_list("queue", "status", "ready", "sla_status")
+    open_sum = Sum("count", filter=~Q(cause=""), default=0)
+    for queue_id, status, ready, sla_status, count, still_open in sums.annotate(
+        n=Sum("count"), open=open_sum
+    ):
+        found = counts[queue_id]
+        found.by_status[status] += count
+        found.ready += count * ready
+        found.open_exceptions += still_open
+        outstanding = count if status in UNFINISHED else still_open
+        found.at_risk += outstanding * (sla_status == SlaStatus.AT_RISK)
+        found.breached += outstanding * (sla_status == SlaStatus.BREACHED)
+    return counts
+
+
+def queue_stats(actor: Account, queue: Queue) -> QueueStats:
+    require(actor, queue, Right.READ)
+    now, counts = timezone.now(), counts_of([queue.pk])[queue.pk]
+    queued = Item.objects.filter(queue=queue, status=Status.QUEUED)
+    counts.ready += due_items(now).filter(queue=queue).exclude(expires_at__lte=now).count()
+    counts.ready = max(0, counts.ready - queued.filter(ready=True, expires_at__lte=now).count())
+    ready = queued.exclude(not_before__gt=now).exclude(expires_at__lte=now).order_by("id")
+    return QueueStats(counts, ready.values_list("created_at", flat=True).first() if counts.ready else None)
+
+
+def exception_groups(
+    actor: Account, queues: Iterable[Queue], *, assignee: Account | None = ANYONE, limit: int = 200
+) -> list[ExceptionGroup]:
+    """The largest groups of open exceptions that share a cause, on those of the queues the actor may read."""
+    readable = visible_queues(actor, Right.READ).filter(pk__in=[queue.pk for queue in queues])
+    whose = {} if assignee is ANYONE else {"assignee": assignee}
+    tallies = _tallies(list(readable.values_list("pk", flat=True))).exclude(cause="").filter(**whose)
+    sums = tallies.values_list("queue", "cause").annotate(n=Sum("count")).filter(n__gt=0)
+    counts = {(queue_id, cause): n for queue_id, cause, n in sums.order_by("-n", "queue", "cause")[:limit]}
+
+    members = Item.objects.filter(queue=OuterRef("queue"), cause=OuterRef("key"), review=Review.OPEN, **whose)
+    first, last = members.order_by("failed_at", "id")[:1], members.order_by("-failed_at", "-id")[:1]
+    causes = Cause.objects.filter(queue__in={q for q, _ in counts}, key__in={c for _, c in counts}).annotate(
+        reason=Subquery(first.values("reason")),
+        first_at=Subquery(first.values("failed_at")),
+        last_at=Subquery(last.values("failed_at")),
+    )
+    groups = [
+        ExceptionGroup(c.queue_id, c.key, c.exception_type, c.pattern, c.reason, count, c.first_at, c.last_at)
+        for c in causes
+        if c.first_at and (count := counts.get((c.queue_id, c.key)))
+    ]
+    return sorted(groups, key=lambda group: (-group.count, group.first_at))

@@ -1,0 +1,39 @@
+from django.utils import timezone
+
+from workqueues.engine import sweeps
+from workqueues.engine.idempotency import expired_answers
+from workqueues.engine.removal import delete_in_bites
+from workqueues.services import queues
+
+from .schedule import sweep
+
+
+@sweep(every=5)
+def expire_items() -> None:
+    sweeps.expire_items()
+
+
+@sweep(every=5)
+def abandon_lapsed_leases() -> None:
+    sweeps.abandon_lapsed_leases()
+
+
+@sweep(every=5)
+def keep_counts() -> None:
+    sweeps.wake_postponed_items()
+    sweeps.fold_counts()
+
+
+@sweep(every=5)
+def index_for_search() -> None:
+    sweeps.index_for_search(seconds=4.5)
+
+
+@sweep(every=30)
+def clear_deleted_queues() -> None:
+    queues.clear_deleted_queues()
+
+
+@sweep(every=60)
+def forget_stored_answers() -> None:
+    delete_in_bites(expired_answers(timezone.now()))
