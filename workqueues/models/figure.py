@@ -37,7 +37,7 @@ class Figure(models.Model):
 
 
 class Cause(models.Model):
-    """Names the `cause` of items, tallies and figures: a reason with its numbers and quoted values left out."""
+    """Names the `cause` of items, tallies and figures: a reason without its numbers and quoted values."""
 
     queue = models.ForeignKey(Queue, related_name="causes", **LOOSE)
     key = models.TextField()

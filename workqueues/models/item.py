@@ -122,6 +122,8 @@ class Item(models.Model):
                 name="item_open_exception",
             ),
             models.Index("queue", "closed_at", condition=Q(closed_at__isnull=False), name="item_closed"),
+            models.Index("queue", "id", condition=Q(try_number__gt=0), name="item_retried"),
+            models.Index("queue", "id", condition=Q(exception_type="abandoned"), name="item_abandoned"),
         ]
         constraints = [
             models.CheckConstraint(

@@ -26,23 +26,26 @@ def _refuse_unlisted(moves: str) -> str:
 def _tally(**change_per_row: int) -> str:
     rows = " UNION ALL ".join(
         f"""
-        SELECT queue_id, batch_id, status, ready, sla_status, review, cause, assignee_id, {change} AS change
+        SELECT queue_id, batch_id, status, ready, sla_status, exception_type, review, cause, assignee_id,
+            try_number, {change} AS change
         FROM {table}
         """
         for table, change in change_per_row.items()
     )
+    state = "status, ready, sla_status, exception_type, cause, assignee_id, count, earlier_tries"
     return f"""
-        INSERT INTO workqueues_tally (queue_id, batch_id, status, ready, sla_status, cause, assignee_id, count)
-        SELECT queue_id, scope, status, ready, sla_status, cause, assignee_id, count
+        INSERT INTO workqueues_tally (queue_id, batch_id, {state})
+        SELECT queue_id, scope, {state}
         FROM (
             SELECT queue_id, batch_id, status, ready, sla_status,
+                CASE WHEN status = 'exception' THEN exception_type ELSE '' END AS exception_type,
                 CASE WHEN review = 'open' THEN cause ELSE '' END AS cause,
                 CASE WHEN review = 'open' THEN assignee_id END AS assignee_id,
-                sum(change) AS count
+                sum(change) AS count, sum(change * try_number) AS earlier_tries
             FROM ({rows}) AS changed
-            GROUP BY 1, 2, 3, 4, 5, 6, 7
-            HAVING sum(change) <> 0
-        ) AS net, unnest(array_remove(ARRAY[0, batch_id], NULL)) AS scope;
+            GROUP BY 1, 2, 3, 4, 5, 6, 7, 8
+        ) AS net, unnest(array_remove(ARRAY[0, batch_id], NULL)) AS scope
+        WHERE count <> 0 OR earlier_tries <> 0;
     """
 
 

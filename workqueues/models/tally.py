@@ -20,9 +20,11 @@ class Tally(models.Model):
     status = models.TextField()
     ready = models.BooleanField()
     sla_status = models.TextField()
+    exception_type = models.TextField()
     cause = models.TextField(help_text="Set for open exceptions only, as is the assignee.")
     assignee = models.ForeignKey(Account, null=True, related_name="+", **LOOSE)
     count = models.BigIntegerField()
+    earlier_tries = models.BigIntegerField(help_text="The sum of these items' try numbers.")
     folded = models.BooleanField(db_default=False)
 
     class Meta:

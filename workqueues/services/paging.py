@@ -1,4 +1,4 @@
-"""Keyset paging: a page starts after the sort key and id of the last row, so changes skip and repeat nothing."""
+"""Keyset paging: a page starts after the last row's sort key and id, so no row is skipped or repeated."""
 
 import base64
 from datetime import UTC, datetime

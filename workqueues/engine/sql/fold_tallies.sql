@@ -11,8 +11,12 @@ WITH scopes AS MATERIALIZED (
     ))
     RETURNING *
 )
-INSERT INTO workqueues_tally (queue_id, batch_id, status, ready, sla_status, cause, assignee_id, count, folded)
-SELECT queue_id, batch_id, status, ready, sla_status, cause, assignee_id, sum(count), true
+INSERT INTO workqueues_tally (
+    queue_id, batch_id, status, ready, sla_status, exception_type, cause, assignee_id,
+    count, earlier_tries, folded
+)
+SELECT queue_id, batch_id, status, ready, sla_status, exception_type, cause, assignee_id,
+    sum(count), sum(earlier_tries), true
 FROM gone
-GROUP BY queue_id, batch_id, status, ready, sla_status, cause, assignee_id
-HAVING sum(count) <> 0
+GROUP BY queue_id, batch_id, status, ready, sla_status, exception_type, cause, assignee_id
+HAVING sum(count) <> 0 OR sum(earlier_tries) <> 0
