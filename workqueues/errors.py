@@ -58,6 +58,10 @@ class QueueNotFound(NotFound):
     code = "QUEUE_NOT_FOUND"
 
 
+class MethodNotAllowed(WorkQueuesError):
+    code, status = "METHOD_NOT_ALLOWED", 405
+
+
 class Conflict(WorkQueuesError):
     status = 409
 

@@ -135,7 +135,7 @@ class Queue(models.Model):
     @cached_property
     def step(self) -> "FlowStep | None":
         """Its place in a flow, if it has one."""
-        return self.steps.select_related("flow").first()
+        return next(iter(self.steps.all()), None)
 
 
 class RobotVisit(models.Model):

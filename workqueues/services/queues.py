@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from workqueues.engine.removal import remove_queue
@@ -12,7 +13,15 @@ from workqueues.formats.text import label, one_of
 from workqueues.models import Account, Environment, Grant, Level, Queue, UniqueReferences
 
 from . import audit
-from .access import Right, addressed_as, may_create_queues, no_such_queue, require, require_admin
+from .access import (
+    Right,
+    addressed_as,
+    may_create_queues,
+    no_such_queue,
+    require,
+    require_admin,
+    visible_queues,
+)
 from .validation import check_fields
 
 SETTINGS = tuple(
@@ -69,6 +78,12 @@ def delete_queue(actor: Account, queue: Queue) -> None:
 def clear_deleted_queues() -> None:
     for queue in Queue.with_deleted.filter(deleted_at__isnull=False):
         remove_queue(queue)
+
+
+def visible_environments(actor: Account) -> QuerySet[Environment]:
+    if may_create_queues(actor):
+        return Environment.objects.all()
+    return Environment.objects.filter(pk__in=visible_queues(actor).values("environment"))
 
 
 def create_environment(actor: Account, name: str) -> Environment:
