@@ -58,7 +58,7 @@ class Action(Shape):
 
 
 class Acted(Struct):
-    """`left_out` are those of the skipped that were processed or abandoned, and that the filter did not name."""
+    """`left_out` are the skipped items that were processed or abandoned, which the filter did not name."""
 
     changed: int
     skipped: int
@@ -95,7 +95,7 @@ class ItemsView(Endpoint):
         parameters=[*FILTERS, *PAGE, OpenApiParameter("ordering", str, enum=ORDERINGS)],
     )
     def get(self, request: HttpRequest, queue: str) -> HttpResponse:
-        """Lists items. `input.FIELD` filters by a field, also with __gt, __gte, __lt, __lte and __contains."""
+        """Lists items. `input.FIELD` filters by a field, with __gt, __gte, __lt, __lte and __contains."""
         items = list_items(self.actor, self.open_queue(queue), self.filters("ordering"))
         ordering = request.GET.get("ordering") or "id"
         return self.page(items, lambda found: map(item_json, read_records(found)), ordering)

@@ -12,6 +12,7 @@ from .batch import Batch
 from .item_triggers import ITEM_TRIGGERS
 from .links import LOOSE
 from .queue import Queue
+from .sla_watch import SLA_INDEX
 from .transition import Status
 
 
@@ -124,6 +125,7 @@ class Item(models.Model):
             models.Index("queue", "closed_at", condition=Q(closed_at__isnull=False), name="item_closed"),
             models.Index("queue", "id", condition=Q(try_number__gt=0), name="item_retried"),
             models.Index("queue", "id", condition=Q(exception_type="abandoned"), name="item_abandoned"),
+            SLA_INDEX,
         ]
         constraints = [
             models.CheckConstraint(
