@@ -56,6 +56,11 @@ def free_port():
             return port
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def status_of(url):
     try:
         return httpx.get(url, timeout=30, trust_env=False, verify=False).status_code

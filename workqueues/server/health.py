@@ -8,6 +8,7 @@ from workqueues.errors import Unavailable
 from workqueues.services.health import sweeps_are_running
 
 from .failures import problem
+from .metrics import scrape
 
 
 def healthz(request: HttpRequest) -> HttpResponse:
@@ -25,4 +26,5 @@ def readyz(request: HttpRequest) -> HttpResponse:
 urlpatterns = [
     re_path(r"^healthz/?$", healthz, name="healthz"),
     re_path(r"^readyz/?$", readyz, name="readyz"),
+    re_path(r"^metrics/?$", scrape, name="metrics"),
 ]

@@ -29,7 +29,7 @@ def configuration(environment: Mapping[str, str]) -> dict[str, Any]:
             "workqueues": {"level": level},
             "portal": {"level": level},
             "django": {"handlers": [], "level": "WARNING"},
-            # These print a request's path, which may hold a one-time link. wsgi.py logs its route.
+            # These print a request's path, which may hold a one-time link. application.py logs its route.
             "django.request": {"level": "CRITICAL"},
             "django.security.csrf": {"level": "CRITICAL"},
             # One line for each sweep that expired while no worker ran.

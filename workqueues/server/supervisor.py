@@ -23,6 +23,7 @@ LONGEST_PAUSE_SECONDS = 8
 class Part:
     def __init__(self, name: str, *module_and_arguments: str) -> None:
         self.name = name
+        self.deaths = 0
         self._command = [sys.executable, "-P", "-m", *module_and_arguments]
         self._process: subprocess.Popen[bytes] | None = None
         self._start_at = 0.0
@@ -31,6 +32,7 @@ class Part:
     def keep_running(self) -> None:
         now = time.monotonic()
         if self._process and self._process.poll() is not None:
+            self.deaths += 1
             # A part that dies as it starts is tried ever more slowly.
             steady = now - self._start_at > STEADY_SECONDS
             self._pause = 0 if steady else min(self._pause * 2 or 0.25, LONGEST_PAUSE_SECONDS)

@@ -7,9 +7,10 @@ import os
 import resource
 import socket
 import sys
+import tempfile
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from . import lifeline, logs
@@ -40,6 +41,18 @@ def require_free(host: str, port: int) -> None:
 
 
 def run(host: str, port: int, processes: int) -> None:
+    with (
+        tempfile.TemporaryDirectory(prefix="workqueues-metrics-")
+        if processes > 1
+        else nullcontext() as folder
+    ):
+        if folder:
+            # A scrape reaches any one process, so they all count in files that each of them can read.
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        _serve(host, port, processes)
+
+
+def _serve(host: str, port: int, processes: int) -> None:
     from granian import Granian
     from granian.constants import Interfaces
     from granian.log import LogLevels

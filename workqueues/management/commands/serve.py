@@ -51,9 +51,13 @@ class Command(BaseCommand):
         greeted = False
         with Supervisor(parts, Cluster(settings.DATA_DIR) if settings.OWN_DATABASE else None) as supervisor:
             while supervisor.tend():
-                if not greeted and (greeted := _answers(host, port)):
+                if greeted:
+                    continue
+                if greeted := _answers(host, port):
                     self.stdout.write(greeting)
                     self.stdout.flush()
+                elif parts[0].deaths >= 3:
+                    raise CommandError("The web server does not start. The lines above say why.")
 
 
 def _answers(host: str, port: int) -> bool:

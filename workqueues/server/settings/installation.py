@@ -61,7 +61,7 @@ SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Requests
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.BODY_BYTES
-# Uncaught errors reach wsgi.py, which tells an outage from a fault. Nothing of them is shown.
+# Uncaught errors reach failures.py, which tells an outage from a fault. Nothing of them is shown.
 DEBUG_PROPAGATE_EXCEPTIONS = True
 
 # Database

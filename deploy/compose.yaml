@@ -1,0 +1,59 @@
+# POSTGRES_PASSWORD=$(openssl rand -hex 24) goes in deploy/.env, beside any WORKQUEUES_* setting. Then:
+#   docker compose -f deploy/compose.yaml up --detach
+#   docker compose -f deploy/compose.yaml run --rm web invite you@example.com --admin
+name: workqueues
+
+x-part: &part
+  build: {context: .., dockerfile: deploy/Dockerfile}
+  init: true
+  restart: unless-stopped
+  env_file: .env
+  environment:
+    DATABASE_URL: postgres://workqueues:${POSTGRES_PASSWORD:?Put a password in deploy/.env}@postgres/workqueues
+    WORKQUEUES_PUBLIC_URL: ${WORKQUEUES_PUBLIC_URL:-http://localhost:8000}
+  volumes: [data:/data]
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    command: -c jit=off -c shared_buffers=256MB -c max_wal_size=2GB -c autovacuum_naptime=10s
+      -c log_min_error_statement=panic -c log_error_verbosity=terse
+    shm_size: 256mb
+    environment:
+      POSTGRES_USER: workqueues
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+    volumes: [postgres:/var/lib/postgresql/data]
+    healthcheck:
+      test: pg_isready --host 127.0.0.1 --username workqueues
+      interval: 2s
+      retries: 60
+
+  migrate:
+    <<: *part
+    command: migrate
+    restart: "no"
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  web:
+    <<: *part
+    command: web --host 0.0.0.0
+    # On loopback, for a TLS proxy on the same machine.
+    ports: ["127.0.0.1:8000:8000"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
+
+  worker:
+    <<: *part
+    command: worker
+
+  beat:
+    <<: *part
+    command: beat
+
+volumes:
+  data:
+  postgres:

@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from workqueues.server.backups.taking import take
+
+
+class Command(BaseCommand):
+    help = "Writes the database and every stored file into one consistent file. Robots can go on working."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, help="Replaced only once the new backup is complete.")
+
+    def handle(self, *, file: Path, **options: Any) -> None:
+        if file.exists() and not file.is_file():
+            raise CommandError(f"{file} is not a plain file. Give the name of the file to write.")
+        try:
+            contents = take(file)
+        except OSError as error:
+            raise CommandError(f"No backup was written to {file}: {error}") from error
+        self.stdout.write(
+            f"Wrote {file}: the database as of {contents.taken_at}, and {len(contents.files)} file(s)."
+        )

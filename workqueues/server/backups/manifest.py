@@ -1,0 +1,23 @@
+"""What a backup holds. It is written last, so a backup that was cut short has none."""
+
+import msgspec
+
+NAME = "manifest.json"
+
+
+class Manifest(msgspec.Struct):
+    release: str
+    taken_at: str
+    migrations: list[tuple[str, str]]
+    columns: dict[str, list[str]]
+    sequences: dict[str, int]
+    files: list[str]
+    secret_key: str | None
+
+
+def table_member(table: str) -> str:
+    return f"tables/{table}"
+
+
+def file_member(name: str) -> str:
+    return f"files/{name}"

@@ -1,0 +1,123 @@
+"""Restores a backup into an empty installation: all of it in one transaction, or nothing."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+import msgspec
+import psycopg
+from django.conf import settings
+from django.contrib.auth import get_user_model
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.core.management import CommandError
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from psycopg import sql
+
+from workqueues import limits
+from workqueues.models import Queue
+
+from .. import data_folder
+from ..database import direct, schema
+from . import manifest
+from .manifest import Manifest
+
+
+def restore(source: Path) -> Manifest:
+    contents = _verify(source)
+    _require_empty()
+    _migrate_to(contents)
+    with ZipFile(source) as archive, psycopg.connect(**direct.parameters()) as database:
+        _load_tables(archive, contents, database)
+        _load_files(archive, contents)
+        if contents.secret_key:
+            data_folder.write(settings.DATA_DIR, data_folder.SECRET_KEY, contents.secret_key)
+    schema.upgrade()
+    return contents
+
+
+def _verify(source: Path) -> Manifest:
+    try:
+        with ZipFile(source) as archive:
+            if damaged := archive.testzip():
+                raise BadZipFile(f"{damaged} fails its checksum")
+            contents = msgspec.json.decode(archive.read(manifest.NAME), type=Manifest)
+            for member in (
+                *map(manifest.table_member, contents.columns),
+                *map(manifest.file_member, contents.files),
+            ):
+                archive.getinfo(member)
+    except (
+        BadZipFile,
+        EOFError,
+        KeyError,
+        RuntimeError,
+        ValueError,
+        msgspec.DecodeError,
+        zlib.error,
+    ) as error:
+        raise CommandError(f"{source} is damaged, or is no backup: {error}. Nothing was changed.") from error
+    return contents
+
+
+def _require_empty() -> None:
+    tables = connection.introspection.table_names()
+    for model in (Queue, get_user_model()):
+        if model._meta.db_table in tables and model._base_manager.exists():
+            raise CommandError(
+                f"This installation already has {model._meta.verbose_name_plural}. Restore into an "
+                "empty one: a new WORKQUEUES_DATA_DIR, or a new database. Nothing was changed."
+            )
+
+
+def _migrate_to(contents: Manifest) -> None:
+    """Gives the tables the shape that they had when the backup was taken."""
+    executor = MigrationExecutor(connection)
+    if not set(contents.migrations) <= set(executor.loader.disk_migrations):
+        raise CommandError(
+            f"The backup is from a newer release ({contents.release}). Install that one. Nothing was changed."
+        )
+    if not set(executor.loader.applied_migrations) <= set(contents.migrations):
+        raise CommandError(
+            f"The backup is from an older release ({contents.release}), so it needs a database on which "
+            "no other command has run. Nothing was changed."
+        )
+    executor.migrate([key for key in contents.migrations if key not in executor.loader.applied_migrations])
+    connection.close()
+
+
+def _load_tables(archive: ZipFile, contents: Manifest, database: psycopg.Connection[Any]) -> None:
+    tables = [sql.Identifier(table) for table in contents.columns]
+    database.execute("SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0")
+    # The rows already hold what the triggers would check or add. Foreign keys are still checked.
+    for table in tables:
+        database.execute(sql.SQL("ALTER TABLE {} DISABLE TRIGGER USER").format(table))
+    database.execute(sql.SQL("TRUNCATE {}").format(sql.SQL(", ").join(tables)))
+    for name, columns in contents.columns.items():
+        statement = sql.SQL("COPY {} ({}) FROM STDIN").format(
+            sql.Identifier(name), sql.SQL(", ").join(map(sql.Identifier, columns))
+        )
+        with archive.open(manifest.table_member(name)) as member, database.cursor().copy(statement) as rows:
+            while chunk := member.read(limits.MIB):
+                rows.write(chunk)
+    for name, value in contents.sequences.items():
+        database.execute("SELECT setval(quote_ident(%s), %s)", [name, value])
+    # Items worked since the backup are queued again in it. A person must look before a robot does.
+    queues = sql.Identifier(Queue._meta.db_table)
+    database.execute(sql.SQL("UPDATE {} SET state = 'paused' WHERE state = 'active'").format(queues))
+    database.execute("SET CONSTRAINTS ALL IMMEDIATE")
+    for table in tables:
+        database.execute(sql.SQL("ALTER TABLE {0} ENABLE TRIGGER USER; ANALYZE {0}").format(table))
+
+
+def _load_files(archive: ZipFile, contents: Manifest) -> None:
+    for name in contents.files:
+        # One that is there already is from an earlier try, or in the bucket that the backup was taken from.
+        size = archive.getinfo(manifest.file_member(name)).file_size
+        if default_storage.exists(name) and default_storage.size(name) == size:
+            continue
+        default_storage.delete(name)
+        with archive.open(manifest.file_member(name)) as member:
+            default_storage.save(name, File(member))

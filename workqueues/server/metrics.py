@@ -1,0 +1,74 @@
+"""Prometheus metrics. Those of queues come from the tallies, so a scrape costs the same at any size."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.db.models import Sum
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from workqueues.errors import NotFound, Unauthenticated
+from workqueues.models import Queue, Status, SweepRun, Tally
+
+REQUESTS = Histogram(
+    "workqueues_request_seconds",
+    "How long answers took, long polls included.",
+    ["route", "status"],
+    buckets=[0.005, 0.025, 0.1, 0.5, 2.5, 10, 35],
+    registry=None,
+)
+
+
+def scrape(request: HttpRequest) -> HttpResponse:
+    if not settings.METRICS_TOKEN:
+        raise NotFound("Metrics are off. Set WORKQUEUES_METRICS_TOKEN to turn them on.")
+    if not constant_time_compare(
+        request.headers.get("Authorization", ""), f"Bearer {settings.METRICS_TOKEN}"
+    ):
+        raise Unauthenticated("Send WORKQUEUES_METRICS_TOKEN as `Authorization: Bearer TOKEN`.")
+    registry = CollectorRegistry()
+    registry.register(Database())
+    registry.register(MultiProcessCollector(None) if "PROMETHEUS_MULTIPROC_DIR" in os.environ else REQUESTS)
+    return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class Database(Collector):
+    def collect(self) -> Iterator[Metric]:
+        yield from _queues()
+        ages = GaugeMetricFamily(
+            "workqueues_sweep_age_seconds", "Since it last ran to its end.", labels=["sweep"]
+        )
+        for run in SweepRun.objects.all():
+            ages.add_metric(
+                [run.name.removeprefix("workqueues.tasks.")], (timezone.now() - run.ran_at).total_seconds()
+            )
+        yield ages
+
+
+def _queues() -> Iterator[Metric]:
+    counts: Counter[tuple[int, str]] = Counter()
+    tallies = Tally.objects.filter(batch_id=Tally.WHOLE_QUEUE).values_list(
+        "queue", "status", "ready", "cause"
+    )
+    for queue_id, status, is_ready, cause, count in tallies.annotate(total=Sum("count")):
+        counts[queue_id, status] += count
+        counts[queue_id, "ready"] += count if is_ready else 0
+        counts[queue_id, "open"] += count if cause else 0
+
+    labels = ["environment", "queue"]
+    items = GaugeMetricFamily("workqueues_items", "Items now.", labels=[*labels, "status"])
+    ready = GaugeMetricFamily("workqueues_ready_items", "Queued, and not postponed.", labels=labels)
+    exceptions = GaugeMetricFamily("workqueues_open_exceptions", "Waiting for a reviewer.", labels=labels)
+    for queue_id, *names in Queue.objects.values_list("id", "environment__name", "name"):
+        for status in Status.values:
+            items.add_metric([*names, status], counts[queue_id, status])
+        ready.add_metric(names, counts[queue_id, "ready"])
+        exceptions.add_metric(names, counts[queue_id, "open"])
+    yield from (items, ready, exceptions)
