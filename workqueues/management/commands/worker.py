@@ -1,7 +1,9 @@
 import os
+import warnings
 from argparse import ArgumentParser
 from typing import Any
 
+from celery.exceptions import SecurityWarning
 from django.core.management import BaseCommand
 
 from workqueues.server.celery import app
@@ -21,6 +23,8 @@ class Command(BaseCommand):
 
     def handle(self, *, threads: int, **options: Any) -> None:
         os.environ["CELERY_SKIP_CHECKS"] = "1"
+        # Its warning about root is about pickled messages, which this worker does not accept.
+        warnings.simplefilter("ignore", SecurityWarning)
         worker = app.Worker(
             hostname=f"{os.getpid()}@{os.uname().nodename}",
             pool_cls="workqueues.server.worker_pool:TaskPool",

@@ -1,0 +1,57 @@
+"""Beat and the worker, on the broker inside the database."""
+
+import sys
+
+import psycopg
+import pytest
+
+from tests.support.database import empty_database
+from tests.support.servers import WORKQUEUES, Installation, Process
+
+pytestmark = pytest.mark.processes
+
+BUSY_WORKER = """
+import threading
+from workqueues.server import celery_app, cli
+
+@celery_app.task(name="endless")
+def endless():
+    print("an endless task has begun", flush=True)
+    threading.Event().wait()
+
+cli.main()
+"""
+SEND = "from workqueues.server import celery_app as app\nfor _ in range({}): app.send_task({!r}, queue={!r})"
+
+
+@pytest.fixture(scope="module")
+def commands(tmp_path_factory):
+    with empty_database() as url:
+        yield Installation(tmp_path_factory.mktemp("sweeps"), {"DATABASE_URL": url})
+
+
+def ask(commands, query):
+    with psycopg.connect(commands.database_url) as database:
+        return database.execute(query).fetchone()[0]
+
+
+def test_sweeps_that_no_worker_takes_do_not_pile_up(commands, tmp_path):
+    commands.run("shell", "--command", SEND.format(1_001, "workqueues.tasks.schedule.heartbeat", "sweeps"))
+    with Process([*WORKQUEUES, "beat"], tmp_path, commands.env) as beat:
+        beat.wait_for(lambda: ask(commands, "SELECT count(*) < 100 FROM pgmq.q_sweeps"))
+
+
+def test_sweeps_run_while_long_tasks_hold_every_thread_and_more_are_waiting(commands, tmp_path):
+    commands.run("shell", "--command", SEND.format(50, "endless", "tasks"))
+    with Process(
+        [sys.executable, "-c", BUSY_WORKER, "worker", "--threads", 1], tmp_path, commands.env
+    ) as worker:
+        try:
+            worker.wait_for(lambda: "an endless task has begun" in worker.output)
+            since = ask(commands, "SELECT now()")
+            with Process([*WORKQUEUES, "beat"], tmp_path, commands.env) as beat:
+                beat.wait_for(
+                    lambda: ask(commands, f"SELECT max(ran_at) > '{since}' FROM workqueues_sweeprun")
+                )
+        finally:
+            worker.kill()
