@@ -1,0 +1,52 @@
+"""Made-up queues, so that a new installation has something to show."""
+
+from datetime import datetime, timedelta
+
+from django.contrib.auth.hashers import make_password
+from django.utils import timezone
+
+from workqueues.engine.statements import hot_transaction
+from workqueues.engine.sweeps import fold_counts
+from workqueues.models import Account, AuditEntry, Environment, Grant, Level, Queue
+from workqueues.services import audit
+from workqueues.services.access import addressed_as
+
+from .history import DAYS, History
+from .stories import STORIES, Story
+
+ADDED = "demo.added"
+
+
+def add_demo() -> list[Queue]:
+    """Adds them once: queues that were deleted do not come back. Returns those that it added."""
+    with hot_transaction():
+        environment = Environment.objects.select_for_update(no_key=True).get(name=Environment.DEFAULT)
+        if AuditEntry.objects.filter(action=ADDED).exists():
+            return []
+        audit.record(None, ADDED)
+        now = timezone.now()
+        free = [story for story in STORIES if not addressed_as(story.name).filter(environment=environment)]
+        queues = [_tell(story, environment, now) for story in free]
+    fold_counts()
+    return queues
+
+
+def _tell(story: Story, environment: Environment, now: datetime) -> Queue:
+    queue = Queue.objects.create(
+        environment=environment,
+        name=story.name,
+        description=f"Made-up data, safe to delete. {story.description}",
+        created_at=now - timedelta(days=DAYS + 1),
+        **story.settings,
+    )
+    robots = [_account(name, is_robot=True) for name in story.robots]
+    Grant.objects.bulk_create(Grant(queue=queue, account=robot, level=Level.PERFORMER) for robot in robots)
+    reviewer = _account("demo-reviewer", name="Demo reviewer", is_active=False)
+    History(story, queue, robots, reviewer).play(now)
+    return queue
+
+
+def _account(username: str, **facts: object) -> Account:
+    """Without a password, an address or a token, so that nobody can sign in with it."""
+    defaults = {"username": username, "password": make_password(None), **facts}
+    return Account.objects.get_or_create(username__iexact=username, defaults=defaults)[0]
