@@ -1,0 +1,75 @@
+"""The pages for people who are not signed in. Of django-allauth's, only those in use are mounted."""
+
+from allauth.account import views as allauth
+from allauth.account.utils import perform_login
+from allauth.core import ratelimit
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+
+from portal.forms.sign_in import FirstAdminForm, ForgottenForm, PasswordForm
+from portal.refusals import errors_on
+from workqueues.errors import NotFound
+from workqueues.services import invitations, people
+
+
+@login_not_required
+@never_cache
+def first_admin(request: HttpRequest, key: str) -> HttpResponse:
+    form = FirstAdminForm(request.POST if request.method == "POST" else None)
+    try:
+        invitations.check_first_admin_key(key)
+        if form.is_valid():
+            with errors_on(form):
+                return perform_login(request, invitations.create_first_admin(key, **form.cleaned_data))
+    except NotFound as error:
+        return _spent_link(request, error)
+    return render(request, "accounts/first_admin.html", {"form": form})
+
+
+@login_not_required
+@never_cache
+def choose_password(request: HttpRequest, person_id: int, key: str) -> HttpResponse:
+    form = PasswordForm(request.POST if request.method == "POST" else None)
+    try:
+        person = invitations.holder_of(person_id, key)
+        if form.is_valid():
+            with errors_on(form):
+                person = invitations.use_password_link(person_id, key, form.cleaned_data["password"])
+                if not person.last_login:
+                    people.update_profile(person, name=person.name, timezone=form.cleaned_data["timezone"])
+                # Through django-allauth, so that a link is no way around the second factor.
+                return perform_login(request, person)
+    except NotFound as error:
+        return _spent_link(request, error)
+    return render(request, "accounts/choose_password.html", {"form": form, "person": person})
+
+
+def _spent_link(request: HttpRequest, error: NotFound) -> HttpResponse:
+    return render(request, "accounts/spent_link.html", {"detail": error.detail}, status=404)
+
+
+@login_not_required
+def forgotten_password(request: HttpRequest) -> HttpResponse:
+    form = ForgottenForm(request.POST if request.method == "POST" else None)
+    if asked := form.is_valid():
+        email = form.cleaned_data["email"].lower()
+        if refusal := ratelimit.consume_or_429(request, action="reset_password", key=email):
+            return refusal
+        invitations.mail_forgotten_password(email)
+    context = {"form": form, "asked": asked, "by_mail": settings.MAIL_ENABLED}
+    return render(request, "accounts/forgotten_password.html", context)
+
+
+urlpatterns = [
+    path("accounts/login/", allauth.login, name="account_login"),
+    path("accounts/logout/", allauth.logout, name="account_logout"),
+    path("accounts/inactive/", login_not_required(allauth.account_inactive), name="account_inactive"),
+    path("accounts/reauthenticate/", allauth.reauthenticate, name="account_reauthenticate"),
+    path("accounts/password/reset/", forgotten_password, name="account_reset_password"),
+    path("accounts/password/<int:person_id>/<key>/", choose_password),
+    path("accounts/first-admin/<key>/", first_admin),
+]

@@ -1,0 +1,49 @@
+"""People: adding them, and what they may change about themselves."""
+
+from functools import cache
+from zoneinfo import available_timezones
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+
+from workqueues.errors import Invalid
+from workqueues.formats.text import label, salvaged
+from workqueues.models import Account
+
+from .accounts import add_account
+from .validation import check_fields
+
+
+def find_person(email: str) -> Account | None:
+    return Account.objects.filter(username__iexact=salvaged(email.strip(), 300), is_robot=False).first()
+
+
+def add_person(actor: Account | None, email: str, *, name: str = "", admin: bool = False) -> Account:
+    """They have no password until they follow a link from `invitations`."""
+    email = checked_email(email)
+    person = Account(username=email, email=email, name=label("name", name), is_superuser=admin)
+    return add_account(actor, person, "email")
+
+
+def checked_email(text: str) -> str:
+    email = label("email", text).lower()
+    try:
+        validate_email(email)
+    except ValidationError:
+        raise Invalid.at("email", f'"{email}" is not an email address.') from None
+    return email
+
+
+@cache
+def time_zones() -> list[str]:
+    return sorted(available_timezones() - {"localtime", "Factory"})
+
+
+def update_profile(person: Account, *, name: str, timezone: str) -> None:
+    """All that people may change about themselves, besides how they sign in."""
+    if timezone not in time_zones():
+        raise Invalid.at("timezone", "Choose a time zone such as Europe/Lisbon.")
+    changed = Account.objects.get(pk=person.pk)
+    changed.name, changed.timezone = label("name", name), timezone
+    check_fields(changed)
+    changed.save(update_fields=["name", "timezone"])
