@@ -91,7 +91,7 @@ def mail_link(person: Account, link: str, *, invited_by: Account | None = None) 
 
 
 def mail_forgotten_password(email: str) -> None:
-    """Answers alike for every address. Whoever has no password, as with single sign-on, gets none this way."""
+    """Silent for a stranger, and for somebody who has no password, as with single sign-on."""
     person = find_person(email)
     if settings.MAIL_ENABLED and person and person.is_active and person.has_usable_password():
         mail_link(person, password_link(None, person))
