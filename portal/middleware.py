@@ -24,6 +24,9 @@ class PageMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         # Robots send no cookie, and should not pay for a session.
         if settings.SESSION_COOKIE_NAME in request.COOKIES and request.user.is_authenticated:
+            if request.method == "GET":
+                # Nothing changes access while a page is drawn, so each right is looked up once.
+                request.user.memo = {}
             with timezone.override(request.user.timezone or None):
                 response = self.get_response(request)
         else:

@@ -81,6 +81,13 @@ def chart(chart: Chart) -> dict[str, Any]:
     return {"chart": chart, "rows": rows, "drawing": json.dumps(asdict(chart), default=str)}
 
 
+@register.inclusion_tag("components/sparkline.html")
+def sparkline(values: list[int], title: str) -> dict[str, Any]:
+    heights = [2 + 26 * value // (max(values) or 1) for value in values]
+    bars = [(8 * n, 28 - height, height, values[n]) for n, height in enumerate(heights)]
+    return {"bars": bars, "width": 8 * len(values), "values": values, "title": title}
+
+
 @register.inclusion_tag("components/form.html", name="form")
 def whole_form(form: forms.BaseForm) -> dict[str, Any]:
     return {"form": form}

@@ -28,7 +28,12 @@
     htmx.ajax("GET", link.href, { target: panel });
   });
   on("click", "dialog [data-close]", (button) => button.closest("dialog").close());
-  panel.addEventListener("close", () => panel.open || panel.replaceChildren());
+  panel.addEventListener("close", () => {
+    if (panel.open) return;
+    const stopped = panel.querySelector("[data-running]");
+    panel.replaceChildren();
+    if (stopped) location.reload();
+  });
   document.addEventListener("htmx:afterSettle", ({ target }) => {
     if (target !== panel) return;
     if (!panel.open) panel.showModal();
@@ -58,7 +63,7 @@
     "submit",
     (event) => {
       const { target: form, submitter } = event;
-      if (form.getAttribute("method") !== "post") return;
+      if (form.getAttribute("method")?.toLowerCase() !== "post") return;
       const question = submitter?.dataset.confirm;
       if ("sending" in form.dataset || (question && !("confirmed" in form.dataset))) {
         event.preventDefault();

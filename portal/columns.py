@@ -1,0 +1,38 @@
+"""Which fields of the input a person sees as columns of a queue's item list."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from portal.inputs.paths import Path, leaves
+from workqueues.formats.values import loads
+from workqueues.models import Account, Item, Queue
+
+SAMPLED_ITEMS = 20
+MOST_OFFERED = 100
+SHOWN_AT_FIRST = 4
+
+
+def paths_in(inputs: Iterable[Any]) -> list[Path]:
+    """A list is one column, however many rows it has."""
+    found: dict[Path, None] = {}
+    for value in inputs:
+        for path, _leaf in leaves(value) if value not in (None, {}) else ():
+            first_row = next((n for n, step in enumerate(path) if isinstance(step, int)), None)
+            found[path[:first_row]] = None
+    return list(islice(found, MOST_OFFERED))
+
+
+def latest_inputs(queue: Queue, count: int = SAMPLED_ITEMS) -> list[Any]:
+    latest = Item.objects.filter(queue=queue).order_by("-id").values_list("content__input", flat=True)
+    return [loads(text) for text in latest[:count]]
+
+
+def columns_of(account: Account, queue: Queue, inputs: Iterable[Any]) -> list[Path]:
+    chosen = account.preferences.get("columns", {}).get(str(queue.pk))
+    return paths_in(inputs)[:SHOWN_AT_FIRST] if chosen is None else [tuple(path) for path in chosen]
+
+
+def remember_columns(account: Account, queue: Queue, paths: list[Path]) -> None:
+    account.preferences.setdefault("columns", {})[str(queue.pk)] = paths
+    account.save(update_fields=["preferences"])

@@ -1,0 +1,1 @@
+"""An item's JSON, for people who do not know what JSON is."""

@@ -1,0 +1,22 @@
+"""The signed-in person, and the queue that they ask for."""
+
+from typing import cast
+
+from django.http import HttpRequest, QueryDict
+
+from workqueues.models import Account, Queue
+from workqueues.services.access import Right, open_queue_by_id, require
+
+
+def reader(request: HttpRequest) -> Account:
+    return cast(Account, request.user)
+
+
+def queue_for(request: HttpRequest, queue_id: int, right: Right) -> Queue:
+    queue = open_queue_by_id(reader(request), queue_id)
+    require(reader(request), queue, right)
+    return queue
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None

@@ -1,0 +1,77 @@
+"""Lines that connect a robot to one queue. A name is quoted or encoded, so that it can never be a command."""
+
+import shlex
+from urllib.parse import quote
+
+from django.conf import settings
+
+from workqueues.models import Queue
+
+PYTHON = """\
+from workqueues_client import Client
+
+client = Client({url!r}, environment={environment!r})
+for item in client.{source}({queue!r}).process():
+    with item:
+        print(item.input)  # your work goes here"""
+
+CURL = """\
+# Take an item. The answer has its id and its lease.
+curl {claim} \\
+  {headers} \\
+  --json '{{}}'
+
+# When the work is done, report it with that id and lease.
+curl {api}/items/ID/finish \\
+  {headers} \\
+  --json '{{"lease": "LEASE", "outcome": "processed"}}'"""
+
+POWERSHELL = """\
+$call = @{{
+  Method = 'Post'
+  ContentType = 'application/json'
+  Headers = @{{
+    Authorization = "Bearer $env:WORKQUEUES_TOKEN"
+    'X-Environment' = {environment}
+  }}
+}}
+$answer = Invoke-RestMethod '{claim}' @call -Body '{{}}'
+foreach ($item in $answer.items) {{
+  $item.input  # your work goes here
+  $result = @{{ lease = $item.lease; outcome = 'processed' }} | ConvertTo-Json
+  Invoke-RestMethod "{api}/items/$($item.id)/finish" @call -Body $result
+}}"""
+
+
+def _address(*steps: str) -> str:
+    return "/".join([settings.PUBLIC_URL, "api/v1", *(quote(step, safe="") for step in steps)])
+
+
+def add_url(queue: Queue) -> str:
+    return (
+        _address("flows", queue.step.flow.name, "items")
+        if queue.step
+        else _address("queues", queue.name, "items")
+    )
+
+
+def claim_url(queue: Queue) -> str:
+    if queue.step:
+        return _address("flows", queue.step.flow.name, "steps", queue.name, "claim")
+    return _address("queues", queue.name, "claim")
+
+
+def robot_examples(queue: Queue) -> dict[str, str]:
+    api, claim, environment = _address(), claim_url(queue), queue.environment.name
+    chosen = shlex.quote(f"X-Environment: {environment}")
+    headers = f'-H "Authorization: Bearer $WORKQUEUES_TOKEN" \\\n  -H {chosen}'
+    source = f"flow({queue.step.flow.name!r}).step" if queue.step else "queue"
+    # PowerShell takes curly quotation marks for straight ones.
+    literal = "".join(each * 2 if each in "'‘’‚‛" else each for each in environment)
+    return {
+        "Python": PYTHON.format(
+            url=settings.PUBLIC_URL, environment=environment, source=source, queue=queue.name
+        ),
+        "curl": CURL.format(api=api, claim=claim, headers=headers),
+        "PowerShell": POWERSHELL.format(api=api, claim=claim, environment=f"'{literal}'"),
+    }

@@ -1,0 +1,50 @@
+"""What the pages of queues and items need beyond the shared components."""
+
+from typing import Any
+
+from django import template
+
+from portal.inputs.paths import in_words, leaves, trail
+from workqueues.formats.values import loads
+from workqueues.models import Account, Item, Queue, QueueState, Review, Status
+from workqueues.services.access import Right, rights
+from workqueues.services.stats import Counts
+
+MOST_VALUES_SHOWN = 500
+
+register = template.Library()
+register.filter("in_words", in_words)
+register.filter("trail", trail)
+
+
+@register.simple_tag
+def rights_on(queue: Queue, account: Account) -> dict[str, bool]:
+    held = rights(account, queue)
+    may = {right.name.lower(): right in held for right in Right}
+    return may | {"add": may["add"] and queue.state != QueueState.INACTIVE and not queue.step}
+
+
+@register.filter
+def total(counts: Counts) -> int:
+    return sum(counts.by_status.values())
+
+
+@register.filter
+def item_title(item: Item) -> str:
+    """A reference that the server made up tells a person less than the id does."""
+    content = item.content
+    return content.name or (f"#{item.pk}" if content.reference.startswith("system-") else content.reference)
+
+
+@register.filter
+def state(item: Item) -> str:
+    """The status, told more exactly where that changes what a person should do."""
+    if item.review:
+        return item.exception_type if item.review == Review.OPEN else "resolved"
+    return "postponed" if item.status == Status.QUEUED and not item.ready else item.status
+
+
+@register.inclusion_tag("items/values.html")
+def values(json_text: str) -> dict[str, Any]:
+    found = [(trail(path), in_words(value)) for path, value in leaves(loads(json_text))]
+    return {"values": found[:MOST_VALUES_SHOWN], "more": max(0, len(found) - MOST_VALUES_SHOWN)}

@@ -1,0 +1,89 @@
+from django.db.models import Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.utils.translation import gettext as _
+
+from portal.inbox import SCOPES, filters_for, first_of, groups_of, next_after
+from portal.reader import queue_for, reader
+from portal.trends import daily_counts
+from workqueues.formats.text import salvaged
+from workqueues.models import Figure, Status, Tally
+from workqueues.services.access import Right, open_item, visible_queues
+
+
+def scope_of(request: HttpRequest) -> str:
+    """Which view of the inbox the reader is working through, if they came from there."""
+    scope = request.GET.get("inbox", "")
+    return scope if scope in SCOPES else ""
+
+
+def leave_for(request: HttpRequest, following: str | None, queue_id: int) -> HttpResponse:
+    if following:
+        return redirect(following)
+    if scope := scope_of(request):
+        return redirect(f"{reverse('inbox')}?inbox={scope}")
+    return redirect(f"{reverse('queue_items', args=[queue_id])}?review=open")
+
+
+def inbox(request: HttpRequest) -> HttpResponse:
+    account, scope = reader(request), scope_of(request) or "all"
+    queues = visible_queues(account, Right.READ).select_related("environment").defer("schema").in_bulk()
+    reviewed = set(visible_queues(account, Right.REVIEW).values_list("pk", flat=True))
+    groups = groups_of(account, queues.values(), scope)
+    figures = Figure.objects.filter(
+        queue__in={g.queue_id for g in groups}, cause__in={g.cause for g in groups}
+    )
+    trends = daily_counts(figures, "queue", "cause")
+    entries = [
+        {
+            "group": group,
+            "queue": queues[group.queue_id],
+            "filters": filters_for(account, group, scope),
+            "trend": trends[group.queue_id, group.cause],
+            "may_review": group.queue_id in reviewed,
+        }
+        for group in groups
+    ]
+
+    tallies = Tally.objects.filter(queue__in=list(queues), batch_id=Tally.WHOLE_QUEUE)
+    by_assignee = dict(tallies.exclude(cause="").values_list("assignee").annotate(n=Sum("count")))
+    totals = {
+        "all": sum(by_assignee.values()),
+        "mine": by_assignee.get(account.pk, 0),
+        "unassigned": by_assignee.get(None, 0),
+    }
+    labels = {"all": _("All"), "mine": _("Mine"), "unassigned": _("Unassigned")}
+    expired = (
+        tallies.filter(status=Status.EXPIRED).values_list("queue").annotate(n=Sum("count")).filter(n__gt=0)
+    )
+    expired_in = [(queues[queue_id], count) for queue_id, count in expired.order_by("-n")]
+    context = {
+        "entries": entries,
+        "scope": scope,
+        "scopes": [(name, labels[name], totals[name]) for name in SCOPES],
+        "not_shown": max(0, totals[scope] - sum(group.count for group in groups)),
+        "expired": sum(count for _queue, count in expired_in),
+        "expired_in": expired_in,
+        "many_environments": len({queue.environment_id for queue in queues.values()}) > 1,
+    }
+    return render(request, "inbox/inbox.html", context)
+
+
+def open_group(request: HttpRequest, queue_id: int, cause: str) -> HttpResponse:
+    queue = queue_for(request, queue_id, Right.READ)
+    return leave_for(
+        request, first_of(reader(request), queue.pk, salvaged(cause, 64), scope_of(request)), queue.pk
+    )
+
+
+def skip(request: HttpRequest, item_id: int) -> HttpResponse:
+    item = open_item(reader(request), item_id)
+    return leave_for(request, next_after(reader(request), item, scope_of(request)), item.queue_id)
+
+
+urlpatterns = [
+    path("inbox/", inbox, name="inbox"),
+    path("inbox/<int:queue_id>/<str:cause>/", open_group, name="inbox_group"),
+    path("items/<int:item_id>/next/", skip, name="item_next"),
+]

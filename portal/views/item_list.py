@@ -1,0 +1,142 @@
+import json
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from portal.columns import columns_of, latest_inputs, paths_in, remember_columns
+from portal.extensions import queue_tab
+from portal.forms.item_list import FilterForm
+from portal.inputs.paths import at, in_words, trail
+from portal.inputs.shapes import kind_of
+from portal.item_filters import count_matching, describe, filters_of
+from portal.paging import page_of
+from portal.reader import posted, queue_for, reader
+from portal.views.item_actions import ACTIONS
+from portal.wording import STATUSES
+from workqueues.errors import Invalid
+from workqueues.formats.values import loads
+from workqueues.models import Item, Queue, Status
+from workqueues.services.access import Right, rights
+from workqueues.services.listing import list_items
+from workqueues.services.stats import Counts, counts_of
+
+LONGEST_CELL = 120
+UNUSED = ("details", "output", "analytics", "checkpoint", "content__notes")
+
+queue_tab(
+    gettext_lazy("Items"),
+    "queue_items",
+    order=20,
+    when=lambda account, queue: Right.READ in rights(account, queue),
+)
+
+
+def item_list(request: HttpRequest, queue_id: int) -> HttpResponse:
+    account, queue, filters = reader(request), queue_for(request, queue_id, Right.READ), filters_of(request)
+    counts = counts_of([queue.pk])[queue.pk]
+    context = {"queue": queue, "counts": counts, "views": _views(request, counts), "filters": filters}
+    try:
+        matching = list_items(account, queue, filters)
+    except Invalid as error:
+        return render(request, "items/list.html", context | {"problem": error.detail}, status=error.status)
+
+    # Ids first: the search then sorts narrow rows, and only one page of inputs is ever read.
+    page = page_of(request, matching.only("id"), "id" if request.GET.get("ordering") == "id" else "-id")
+    whole = (
+        Item.objects.select_related("content", "assignee").defer(*UNUSED).in_bulk([row.pk for row in page])
+    )
+    items = [whole[row.pk] for row in page if row.pk in whole]
+    inputs = [loads(item.content.input) for item in items]
+    columns = columns_of(account, queue, inputs)
+    cells = [[at(value, column) for column in columns] for value in inputs]
+    numeric = [any(kind_of(row[n]) == "number" for row in cells) for n in range(len(columns))]
+    shown = [
+        list(zip((in_words(cell)[:LONGEST_CELL] for cell in row), numeric, strict=True)) for row in cells
+    ]
+    count, exact = (
+        count_matching(queue, filters, matching) if page.before or page.after else (len(page), True)
+    )
+    shown_by_views = any(current for *_view, current in context["views"][1:])
+    context |= {
+        "page": page,
+        "rows": list(zip(items, shown, strict=True)),
+        "columns": [
+            (trail(column) or _("Input"), number) for column, number in zip(columns, numeric, strict=True)
+        ],
+        "has_reasons": any(item.reason for item in items),
+        "has_assignees": any(item.assignee for item in items),
+        "count": count,
+        "exact": exact,
+        "actions": ACTIONS,
+        "chips": [
+            (words, _with(request, **{name: None}))
+            for name, words in describe(queue, filters).items()
+            if name != "q" and not (shown_by_views and name in ("status", "review"))
+        ],
+    }
+    return render(request, "items/list.html", context)
+
+
+def _with(request: HttpRequest, /, **changes: str | None) -> str:
+    query = request.GET.copy()
+    for name, value in (changes | {"after": None, "before": None}).items():
+        query.setlist(name, [value] if value else [])
+    return f"{request.path}?{query.urlencode()}".removesuffix("?")
+
+
+def _views(request: HttpRequest, counts: Counts) -> list[tuple[object, int, str, bool]]:
+    """The usual selections: a label, the count in the whole queue, an address, and whether it is current."""
+    views = [
+        (_("All"), sum(counts.by_status.values()), "", ""),
+        (_("To review"), counts.open_exceptions, "", "open"),
+    ]
+    views += [(str(STATUSES[name][0]), counts.by_status[name], name, "") for name in Status.values]
+    now = (",".join(request.GET.getlist("status")), ",".join(request.GET.getlist("review")))
+    return [
+        (label, count, _with(request, status=status, review=review), now == (status, review))
+        for label, count, status, review in views
+        if count or not status or now == (status, review)
+    ]
+
+
+def _back_to_list(queue: Queue, query: str) -> HttpResponse:
+    return redirect(f"{reverse('queue_items', args=[queue.pk])}?{query}".removesuffix("?"))
+
+
+def choose_filters(request: HttpRequest, queue_id: int) -> HttpResponse:
+    queue = queue_for(request, queue_id, Right.READ)
+    form = FilterForm(posted(request), queue, paths_in(latest_inputs(queue)), filters_of(request))
+    if form.is_valid():
+        return _back_to_list(queue, form.query())
+    return render(request, "items/filters.html", {"form": form})
+
+
+def choose_columns(request: HttpRequest, queue_id: int) -> HttpResponse:
+    queue = queue_for(request, queue_id, Right.READ)
+    inputs = latest_inputs(queue)
+    shown = columns_of(reader(request), queue, inputs)
+    offered = {json.dumps(column): column for column in [*shown, *paths_in(inputs)]}
+    form = forms.Form(posted(request))
+    form.fields["columns"] = forms.MultipleChoiceField(
+        label=_("Fields of the input to show"),
+        choices=[(key, trail(column) or _("Input")) for key, column in offered.items()],
+        initial=[json.dumps(column) for column in shown],
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("Your choice is remembered for this queue."),
+    )
+    if form.is_valid():
+        remember_columns(reader(request), queue, [offered[key] for key in form.cleaned_data["columns"]])
+        return _back_to_list(queue, request.GET.urlencode())
+    return render(request, "items/columns.html", {"form": form})
+
+
+urlpatterns = [
+    path("queues/<int:queue_id>/items/", item_list, name="queue_items"),
+    path("queues/<int:queue_id>/items/filters/", choose_filters, name="item_filters"),
+    path("queues/<int:queue_id>/items/columns/", choose_columns, name="item_columns"),
+]

@@ -1,0 +1,68 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from portal.forms.grants import GrantForm, handle_of, holders_like, last_day_of
+from portal.reader import queue_for, reader
+from portal.refusals import errors_on
+from workqueues.formats.text import salvaged
+from workqueues.services import sharing
+from workqueues.services.access import Right, rights
+
+
+def manage_access(request: HttpRequest, queue_id: int) -> HttpResponse:
+    account, queue = reader(request), queue_for(request, queue_id, Right.MANAGE)
+    grants = sharing.list_grants(account, queue).order_by("id")
+    by_id = {str(grant.pk): grant for grant in grants}
+    form, removal = GrantForm(), forms.Form({})
+
+    if "remove" in request.POST:
+        if grant := by_id.get(request.POST.get("remove", "")):
+            with errors_on(removal):
+                sharing.unshare(account, grant)
+                messages.success(request, _("Access removed for %s.") % (grant.account or grant.group))
+    elif request.method == "POST":
+        form = GrantForm(request.POST)
+        if form.is_valid():
+            with errors_on(form):
+                sharing.share(account, queue, **form.terms())
+                messages.success(request, _("Access saved for %s.") % form.cleaned_data["who"])
+                form = GrantForm()
+    elif (grant := by_id.get(request.GET.get("change", ""))) and (holder := grant.account or grant.group):
+        form = GrantForm(
+            initial={"who": handle_of(holder), "level": grant.level, "expires_at": last_day_of(grant)}
+        )
+
+    if Right.MANAGE not in rights(account, queue):
+        return redirect("queues")
+    suggest = {
+        "hx-get": request.path + "suggestions/",
+        "hx-trigger": "input delay:200ms",
+        "hx-target": "#holders",
+    }
+    form.fields["who"].widget.attrs.update(suggest)
+    context = {
+        "queue": queue,
+        "form": form,
+        "removal": removal,
+        "grants": grants.all(),
+        "now": timezone.now(),
+    }
+    return render(request, "queues/access.html", context)
+
+
+def suggestions(request: HttpRequest, queue_id: int) -> HttpResponse:
+    queue_for(request, queue_id, Right.MANAGE)
+    words = salvaged(request.GET.get("who", "").strip(), 300)
+    holders = holders_like(words) if len(words) > 1 else []
+    return render(request, "queues/holders.html", {"holders": [(handle_of(each), each) for each in holders]})
+
+
+urlpatterns = [
+    path("queues/<int:queue_id>/access/", manage_access, name="queue_access"),
+    path("queues/<int:queue_id>/access/suggestions/", suggestions),
+]

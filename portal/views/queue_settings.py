@@ -1,0 +1,96 @@
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Min, Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from portal.forms.queues import DeleteQueueForm, QueueForm
+from portal.reader import posted, queue_for, reader
+from portal.refusals import errors_on
+from portal.waiting import why_stopped
+from workqueues.errors import Forbidden, Invalid, SchemaViolation
+from workqueues.formats.schemas import validator_for
+from workqueues.formats.values import dumps, storable
+from workqueues.models import Outcome, SchemaType
+from workqueues.services import queues
+from workqueues.services.access import Right, may_create_queues
+from workqueues.services.stats import counts_of
+
+
+def new_queue(request: HttpRequest) -> HttpResponse:
+    if not may_create_queues(reader(request)):
+        raise Forbidden(_("You may not create queues."))
+    form = QueueForm(posted(request), None)
+    if form.is_valid():
+        with errors_on(form, {"input": "trial"}):
+            if form.tried:
+                _try_input(form.cleaned_data)
+            else:
+                queue = queues.create_queue(
+                    reader(request), form.cleaned_data["environment"], **form.settings()
+                )
+                messages.success(request, _("Queue created."))
+                return redirect("queue", queue.pk)
+    return render(request, "queues/form.html", {"form": form})
+
+
+def edit_queue(request: HttpRequest, queue_id: int) -> HttpResponse:
+    queue = queue_for(request, queue_id, Right.MANAGE)
+    form = QueueForm(posted(request), queue)
+    if form.is_valid():
+        with errors_on(form, {"input": "trial"}):
+            if form.tried:
+                _try_input(form.cleaned_data)
+            else:
+                queues.update_queue(reader(request), queue, **form.settings())
+                messages.success(request, _("Settings saved."))
+                return redirect("queue", queue.pk)
+    return render(request, "queues/form.html", {"form": form, "queue": queue})
+
+
+def _try_input(typed: dict[str, Any]) -> None:
+    if not typed["schema_type"]:
+        raise Invalid.at("schema_type", _("Choose the schema's type first."))
+    validate = validator_for(typed["schema_type"], typed["schema"])
+    try:
+        validate(
+            storable(
+                "input", dumps(typed["trial"]) if typed["schema_type"] == SchemaType.XSD else typed["trial"]
+            )
+        )
+    except SchemaViolation as violation:
+        raise Invalid.at("input", violation.detail) from None
+
+
+@require_POST
+def set_state(request: HttpRequest, queue_id: int) -> HttpResponse:
+    queue = queue_for(request, queue_id, Right.MANAGE)
+    queue = queues.update_queue(reader(request), queue, state=request.POST.get("state", ""))
+    messages.success(request, why_stopped(queue) or _("The queue is active: robots get its items."))
+    return redirect("queue", queue.pk)
+
+
+def delete_queue(request: HttpRequest, queue_id: int) -> HttpResponse:
+    queue = queue_for(request, queue_id, Right.MANAGE)
+    form = DeleteQueueForm(posted(request), queue)
+    if form.is_valid():
+        with errors_on(form):
+            queues.delete_queue(reader(request), queue)
+            messages.success(request, _("%s is deleted.") % queue.name)
+            return redirect("queues")
+    attempts = queue.figures.filter(kind__in=Outcome.values)
+    history = attempts.aggregate(attempts=Sum("count", default=0), since=Min("hour"))
+    context = {"queue": queue, "form": form, "counts": counts_of([queue.pk])[queue.pk], "history": history}
+    return render(request, "queues/delete.html", context)
+
+
+urlpatterns = [
+    path("queues/new/", new_queue, name="queue_new"),
+    path("queues/<int:queue_id>/edit/", edit_queue, name="queue_edit"),
+    path("queues/<int:queue_id>/state/", set_state, name="queue_state"),
+    path("queues/<int:queue_id>/delete/", delete_queue, name="queue_delete"),
+]
