@@ -31,7 +31,7 @@ class Application:
         pages = BaseHandler()
         pages.load_middleware()
         self._pages = pages.get_response
-        self._calls = convert_exception_to_response(_call_view)
+        self._calls: Callable[[HttpRequest], Any] = convert_exception_to_response(_call_view)
         self._ids = map(f"{secrets.token_hex(4)}-{{:x}}".format, itertools.count())
         self._log_all = settings.LOG_REQUESTS
         self._measure = bool(settings.METRICS_TOKEN)
@@ -52,13 +52,14 @@ class Application:
         self._record(request, response.status_code, time.perf_counter() - began)
         if response.streaming:
             # Closed by the web server after the last byte, which gives the connection back.
-            return response  # type: ignore[return-value]
+            return response
         request.close()
         connections["default"].close()
         return [response.content]  # type: ignore[attr-defined]
 
     def _respond(self, environ: dict[str, Any]) -> tuple[HttpRequest, HttpResponseBase]:
-        path, request = environ["PATH_INFO"], None
+        path = environ["PATH_INFO"]
+        request: HttpRequest | None = None
         try:
             origins.apply_forwarding(environ)
             bodies.admit(environ)
@@ -82,7 +83,7 @@ class Application:
         if self._measure:
             metrics.REQUESTS.labels(route, status).observe(seconds)
         if self._log_all or status == 500:
-            fields = {"method": request.method, "route": route, "status": status}
+            fields: dict[str, object] = {"method": request.method, "route": route, "status": status}
             fields |= {"ms": round(seconds * 1000, 1), "client": request.META["REMOTE_ADDR"]}
             log.log(logging.ERROR if status == 500 else logging.INFO, "request", extra={"fields": fields})
 

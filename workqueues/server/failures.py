@@ -2,14 +2,14 @@
 
 import errno
 import logging
-from http import HTTPStatus
 
 import psycopg
 from django import db
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.urls import get_resolver
 
-from workqueues.errors import TryLater, Unavailable, WorkQueuesError
+from workqueues.api.problems import problem
+from workqueues.errors import Unavailable, WorkQueuesError
 
 log = logging.getLogger(__name__)
 
@@ -18,17 +18,6 @@ DATABASE_OUTAGES = (db.OperationalError, db.InterfaceError, psycopg.OperationalE
 
 class Fault(WorkQueuesError):
     code, status = "SERVER_ERROR", 500
-
-
-def problem(error: WorkQueuesError) -> HttpResponse:
-    response = JsonResponse(
-        {"title": HTTPStatus(error.status).phrase, "status": error.status, **error.as_dict()},
-        status=error.status,
-        content_type="application/problem+json; charset=utf-8",
-    )
-    if isinstance(error, TryLater):
-        response["Retry-After"] = error.retry_after
-    return response
 
 
 def answer(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -7,7 +7,6 @@ from django.urls import re_path
 from workqueues.errors import Unavailable
 from workqueues.services.health import sweeps_are_running
 
-from .failures import problem
 from .metrics import scrape
 
 
@@ -19,7 +18,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 def readyz(request: HttpRequest) -> HttpResponse:
     if not sweeps_are_running():
-        return problem(Unavailable("Scheduled jobs are not running. Start `workqueues worker` and `beat`."))
+        raise Unavailable("Scheduled jobs are not running. Start `workqueues worker` and `workqueues beat`.")
     return JsonResponse({"status": "ok"})
 
 

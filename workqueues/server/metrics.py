@@ -1,11 +1,9 @@
 """Prometheus metrics. Those of queues come from the tallies, so a scrape costs the same at any size."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 
 from django.conf import settings
-from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
@@ -15,7 +13,8 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from workqueues.errors import NotFound, Unauthenticated
-from workqueues.models import Queue, Status, SweepRun, Tally
+from workqueues.models import Queue, SweepRun
+from workqueues.services.stats import counts_of
 
 REQUESTS = Histogram(
     "workqueues_request_seconds",
@@ -53,22 +52,22 @@ class Database(Collector):
 
 
 def _queues() -> Iterator[Metric]:
-    counts: Counter[tuple[int, str]] = Counter()
-    tallies = Tally.objects.filter(batch_id=Tally.WHOLE_QUEUE).values_list(
-        "queue", "status", "ready", "cause"
-    )
-    for queue_id, status, is_ready, cause, count in tallies.annotate(total=Sum("count")):
-        counts[queue_id, status] += count
-        counts[queue_id, "ready"] += count if is_ready else 0
-        counts[queue_id, "open"] += count if cause else 0
-
+    queues = {
+        queue_id: names for queue_id, *names in Queue.objects.values_list("id", "environment__name", "name")
+    }
     labels = ["environment", "queue"]
     items = GaugeMetricFamily("workqueues_items", "Items now.", labels=[*labels, "status"])
     ready = GaugeMetricFamily("workqueues_ready_items", "Queued, and not postponed.", labels=labels)
     exceptions = GaugeMetricFamily("workqueues_open_exceptions", "Waiting for a reviewer.", labels=labels)
-    for queue_id, *names in Queue.objects.values_list("id", "environment__name", "name"):
-        for status in Status.values:
-            items.add_metric([*names, status], counts[queue_id, status])
-        ready.add_metric(names, counts[queue_id, "ready"])
-        exceptions.add_metric(names, counts[queue_id, "open"])
-    yield from (items, ready, exceptions)
+    late = GaugeMetricFamily(
+        "workqueues_sla_items", "Unfinished, and late or nearly.", labels=[*labels, "sla"]
+    )
+    for queue_id, counts in counts_of(queues).items():
+        names = queues[queue_id]
+        for status, count in counts.by_status.items():
+            items.add_metric([*names, status], count)
+        ready.add_metric(names, counts.ready)
+        exceptions.add_metric(names, counts.open_exceptions)
+        late.add_metric([*names, "at_risk"], counts.at_risk)
+        late.add_metric([*names, "breached"], counts.breached)
+    yield from (items, ready, exceptions, late)

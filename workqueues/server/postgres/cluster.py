@@ -151,15 +151,15 @@ class Cluster:
 _CONFIGURATION = Path(__file__).with_name("workqueues.conf")
 
 
-def _spawn(command: list[Any], data: Path, *inherited: int, **streams: Any) -> subprocess.Popen[bytes]:
+def _spawn(command: list[Any], data: Path, *inherited: int, **options: Any) -> subprocess.Popen[bytes]:
     """Runs one of PostgreSQL's programs on `data`, out of reach of the terminal's Ctrl-C."""
     handle = os.open(data, os.O_RDONLY)
-    path, identity = str(data), {}
+    path = str(data)
     if os.geteuid() == 0:
         # PostgreSQL refuses to run as root, and no other user may pass through the data folder.
         # An open handle leads straight to its own part.
         owner = data.stat()
-        identity = {"user": owner.st_uid, "group": owner.st_gid, "extra_groups": []}
+        options |= {"user": owner.st_uid, "group": owner.st_gid, "extra_groups": []}
         path = f"/proc/self/fd/{handle}"
     try:
         return subprocess.Popen(
@@ -169,8 +169,7 @@ def _spawn(command: list[Any], data: Path, *inherited: int, **streams: Any) -> s
             env={"PATH": os.defpath, "LC_ALL": "C"},
             stderr=subprocess.STDOUT,
             start_new_session=True,
-            **identity,  # type: ignore[arg-type]
-            **streams,
+            **options,
         )
     finally:
         os.close(handle)

@@ -104,24 +104,38 @@ DATABASES = {
 MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
-STORAGES: dict[str, dict[str, Any]] = {
-    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
-    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
-}
-if _bucket := env.str("WORKQUEUES_S3_BUCKET", ""):
-    STORAGES["default"] = {
+_bucket = env.str("WORKQUEUES_S3_BUCKET", "")
+
+
+def _storage(name: str, folder: object, bucket: str) -> dict[str, Any]:
+    if not bucket:
+        return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": folder}}
+    return {
         "BACKEND": "storages.backends.s3.S3Storage",
         "OPTIONS": {
-            "bucket_name": _bucket,
-            "location": env.str("WORKQUEUES_S3_PREFIX", ""),
+            "bucket_name": bucket,
+            "location": env.str("WORKQUEUES_S3_PREFIX", "") + name,
             # As in a folder, a taken name gets a suffix. And a file that is read goes to disk, not memory.
             "file_overwrite": False,
             "max_memory_size": limits.MIB,
         },
     }
 
-# Mail
 
+STORAGES = {
+    "default": _storage("files", None, _bucket),
+    # Archives outlive their queues, and are no part of a backup.
+    "archive": _storage(
+        "archive",
+        env.str("WORKQUEUES_ARCHIVE_DIR", str(DATA_DIR / "archive")),
+        env.str("WORKQUEUES_ARCHIVE_S3_BUCKET", _bucket),
+    ),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+# Mail and webhooks
+
+WEBHOOK_ALLOWED_HOSTS = [host.strip() for host in env.list("WORKQUEUES_WEBHOOK_ALLOWED_HOSTS", default=[])]
 MAIL_ENABLED = bool(env.str("EMAIL_URL", ""))
 globals().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
 EMAIL_TIMEOUT = 15
