@@ -4,13 +4,14 @@ from http.client import HTTPConnection, HTTPException
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 
 from workqueues.server import data_folder, listening, locks
 from workqueues.server.database import schema
 from workqueues.server.postgres.cluster import Cluster
 from workqueues.server.supervisor import Part, Supervisor
+from workqueues.services.invitations import first_admin_link
 
 
 class Command(BaseCommand):
@@ -31,6 +32,8 @@ class Command(BaseCommand):
         with only_one:
             listening.claim_address(host, port)
             schema.upgrade()
+            if demo:
+                call_command("demo")
             greeting = self._greeting()
             connection.close()
             connection.close_pool()  # type: ignore[attr-defined]
@@ -40,7 +43,12 @@ class Command(BaseCommand):
             self._supervise(host, port, processes, greeting)
 
     def _greeting(self) -> str:
-        return f"workqueues is ready at {settings.PUBLIC_URL}, with its data in {settings.DATA_DIR}"
+        ready = (
+            f"workqueues is ready at {settings.PUBLIC_URL} (data in {settings.DATA_DIR}). Ctrl-C stops it."
+        )
+        if link := first_admin_link():
+            return f"{ready}\n\nCreate the first admin with this one-time link:\n\n    {link}\n\n"
+        return ready
 
     def _supervise(self, host: str, port: int, processes: int, greeting: str) -> None:
         parts = [

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from psycopg import sql
@@ -20,7 +20,7 @@ from workqueues import limits
 from workqueues.models import Queue
 
 from .. import data_folder
-from ..database import direct, schema
+from ..database import direct
 from . import manifest
 from .manifest import Manifest
 
@@ -34,7 +34,7 @@ def restore(source: Path) -> Manifest:
         _load_files(archive, contents)
         if contents.secret_key:
             data_folder.write(settings.DATA_DIR, data_folder.SECRET_KEY, contents.secret_key)
-    schema.upgrade()
+    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
     return contents
 
 

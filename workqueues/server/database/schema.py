@@ -25,7 +25,6 @@ def upgrade() -> None:
         with psycopg.connect(**direct.parameters()) as guard:
             guard.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-            call_command("createcachetable", verbosity=0)
     connection.close()
 
 
