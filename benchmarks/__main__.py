@@ -5,6 +5,7 @@ import platform
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 
+from benchmarks import features
 from benchmarks.comparison import TARGETS, Comparison, Target
 from benchmarks.installation import Installation
 from benchmarks.measuring import Figure, alternate, print_table
@@ -35,7 +36,7 @@ def main() -> None:
     targets = [target for target in TARGETS if target.row in options.rows]
     names = [name for target in targets for name in (target.ours, target.beside) if options.only in name]
     with ExitStack() as stack:
-        server = stack.enter_context(Installation())
+        server = stack.enter_context(Installation(**features.SETTINGS))
         comparison = Comparison(server, options, stack)
         figures = alternate(
             {name: comparison.measurement(name) for name in dict.fromkeys(names)}, options.rounds

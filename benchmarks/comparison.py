@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 
-from benchmarks import robots
+from benchmarks import client_loop, robots
+from benchmarks.features import Featured
 from benchmarks.installation import Installation
 from benchmarks.measuring import Work
 from benchmarks.systems import Ours, Peer, Stock, System
@@ -33,7 +34,11 @@ TARGETS = [
     Target("thousand", "workqueues, 1,000 a call", "pgqueuer, 1,000 a call"),
     Target("add", "workqueues, bulk add", "procrastinate, bulk add", 3, 6),
     Target("add", "workqueues, bulk add", "pgqueuer, bulk add", 0.5, 1),
-    Target("loop", "workqueues, 1 a call", "procrastinate, worker"),
+    Target("loop", "workqueues, client loop", "procrastinate, worker", 1, 2),
+    Target("loop", "workqueues, client loop of 100", "procrastinate, worker", 10),
+    Target("features", "workqueues with features, 1 a call", "workqueues, 1 a call", 0.6, 0.9),
+    Target("features", "workqueues with features, 100 a call", "workqueues, 100 a call", 0.6, 0.9),
+    Target("features", "workqueues with features, bulk add", "workqueues, bulk add", 0.6, 0.9),
     Target("crowd", f"workqueues, {CROWD} robots", "workqueues, 1 a call", 0.8, 1),
 ]
 
@@ -63,6 +68,11 @@ class Comparison:
             f"workqueues, {CROWD} robots": lambda: self._claiming(self.ours, 1, CROWD),
             "workqueues, claim then finish": lambda: (self.ours, self._two_calls),
             "workqueues, bulk add": lambda: (self.ours, None),
+            "workqueues, client loop": lambda: (self.ours, lambda: self._client_loop(1)),
+            "workqueues, client loop of 100": lambda: (self.ours, lambda: self._client_loop(100)),
+            "workqueues with features, 1 a call": lambda: self._claiming(self.featured, 1),
+            "workqueues with features, 100 a call": lambda: self._claiming(self.featured, 100),
+            "workqueues with features, bulk add": lambda: (self.featured, None),
             "stock DRF, claim then finish": lambda: (
                 self.stock,
                 lambda: self.stock.run(self.options.seconds),
@@ -84,6 +94,12 @@ class Comparison:
         robot = robots.claiming_then_finishing(self.ours.name)
         return self.ours.run(robot, self.options.robots, self.options.seconds)
 
+    def _client_loop(self, batch: int) -> Work:
+        tokens, seconds = self.ours.tokens[: self.options.robots], self.options.seconds
+        return client_loop.run(
+            self.server.url, tokens, self.ours.name, seconds, self.options.processes, batch
+        )
+
     def _peer(self, peer: Peer, action: str, **arguments: int) -> tuple[System, Callable[[], Work]]:
         shift = {name: getattr(self.options, name) for name in ("robots", "seconds", "processes")}
         return peer, lambda: peer.run(action, **shift, **arguments)
@@ -92,6 +108,10 @@ class Comparison:
     def ours(self) -> Ours:
         most_robots = max(self.options.robots, CROWD if "crowd" in self.options.rows else 0)
         return Ours("plain", self.server, self.options.size, most_robots)
+
+    @cached_property
+    def featured(self) -> Featured:
+        return Featured(self.server, self.options.size, self.options.robots, self.stack)
 
     @cached_property
     def stock(self) -> Stock:

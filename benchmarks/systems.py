@@ -56,11 +56,14 @@ class System(ABC):
 
     def working_rate(self, work: Callable[[], Work]) -> float:
         self.top_up()
-        done, before = work(), len(self.finished)
+        self.record(done := work())
+        return done.rate
+
+    def record(self, done: Work) -> None:
+        before = len(self.finished)
         self.finished.update(done.ids)
         if repeats := before + len(done.ids) - len(self.finished):
             raise RuntimeError(f"{self.name} handed out {repeats} item(s) twice.")
-        return done.rate
 
     def check_records(self) -> None:
         if (recorded := self.recorded_as_finished()) != len(self.finished):

@@ -1,0 +1,55 @@
+"""Answers and errors in Orchestrator's shape."""
+
+from typing import Any
+
+import msgspec
+from django.http import HttpResponse
+
+from workqueues import errors
+
+_INVALID_REQUEST = (1000, "InvalidRequest")
+# By our code: Orchestrator's number, and its name for that number.
+_CODES = {
+    errors.NameTaken.code: (1001, "NameAlreadyUsed"),
+    errors.NotFound.code: (1002, "ItemNotFound"),
+    errors.QueueNotFound.code: (1002, "ItemNotFound"),
+    errors.DuplicateReference.code: (1016, "DuplicateReference"),
+    errors.LeaseLost.code: (1852, "TransactionNotStarted"),
+    errors.Unauthenticated.code: (0, "Unknown"),
+    errors.Forbidden.code: (0, "Unknown"),
+}
+# Clients compare this message letter for letter.
+_DUPLICATE = "Error creating Transaction. Duplicate Reference."
+
+
+def answer(value: Any, status: int = 200) -> HttpResponse:
+    return HttpResponse(msgspec.json.encode(value), "application/json; charset=utf-8", status)
+
+
+def no_content() -> HttpResponse:
+    return HttpResponse(status=204)
+
+
+def error_answer(error: errors.WorkQueuesError) -> HttpResponse:
+    number, _ = _CODES.get(error.code, _INVALID_REQUEST)
+    status = 400 if isinstance(error, errors.SchemaViolation) else error.status
+    response = answer(
+        {"message": _message(error.as_dict()), "errorCode": number, "resourceIds": None}, status
+    )
+    if isinstance(error, errors.TryLater):
+        response["Retry-After"] = error.retry_after
+    if isinstance(error, errors.Unauthenticated):
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def failed_item(error: dict[str, Any]) -> dict[str, Any]:
+    """One of a batch's errors."""
+    _, name = _CODES.get(error["code"], _INVALID_REQUEST)
+    return {"Ordinal": error["index"] + 1, "ErrorCode": name, "ErrorMessage": _message(error)}
+
+
+def _message(error: dict[str, Any]) -> str:
+    if error["code"] == errors.DuplicateReference.code:
+        return _DUPLICATE
+    return error["detail"].encode(errors="replace").decode()

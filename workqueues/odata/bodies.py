@@ -1,0 +1,106 @@
+"""Reads a request's JSON as Orchestrator does: names in any letter case, and null for "not given"."""
+
+import json
+from codecs import BOM_UTF8
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from workqueues.errors import Invalid
+from workqueues.formats import text, values
+
+T = TypeVar("T")
+_ANNOTATION = "@odata."
+_OBJECT = msgspec.json.Decoder(dict[str, Raw])
+_WANTED = {str: "a text", bool: "true or false", int: "a whole number"}
+
+
+class Body:
+    """A JSON object. A field that is not `known` is refused; `at` is where the object is in the request."""
+
+    def __init__(self, source: bytes | Raw, known: Collection[str], at: str = "") -> None:
+        self._prefix, self._given = at and f"{at}.", {}
+        spellings = {name.lower(): name for name in known}
+        try:
+            fields = _OBJECT.decode(source.removeprefix(BOM_UTF8) if isinstance(source, bytes) else source)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise Invalid.at(at or "body", f"It must be a JSON object ({error}).") from None
+        self.named = set()
+        for name, value in fields.items():
+            if _ANNOTATION in name:
+                continue
+            if (spelling := spellings.get(name.lower())) is None:
+                raise Invalid.unknown("field", name, known, prefix=self._prefix)
+            if spelling in self.named:
+                raise Invalid.at(self._prefix + spelling, "It is given twice.")
+            self.named.add(spelling)
+            if value != values.NULL:
+                self._given[spelling] = value
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._given
+
+    def refusal(self, name: str, problem: str) -> Invalid:
+        return Invalid.at(self._prefix + name, problem)
+
+    def optional(self, name: str, kind: type[T]) -> T | None:
+        if name not in self._given:
+            return None
+        try:
+            # Not msgspec, which would refuse a failure report for one broken character in its text.
+            value = json.loads(bytes(self._given[name]).decode(errors="replace"))
+        except (ValueError, RecursionError):
+            value = None
+        if type(value) is not kind:
+            raise self.refusal(name, f"It must be {_WANTED[kind]}.")
+        return value
+
+    def required(self, name: str, kind: type[T]) -> T:
+        if (value := self.optional(name, kind)) is None:
+            raise self.refusal(name, "It is required.")
+        return value
+
+    def choice(self, name: str, meanings: dict[str, T]) -> T | None:
+        """An enumeration, by name or by ordinal."""
+        if name not in self._given:
+            return None
+        word = bytes(self._given[name]).decode(errors="replace").strip('"').lower()
+        for ordinal, (known, meaning) in enumerate(meanings.items()):
+            if word in (known.lower(), str(ordinal)):
+                return meaning
+        raise self.refusal(name, f"It must be one of {', '.join(meanings)}.")
+
+    def time(self, name: str) -> datetime | None:
+        given = self.optional(name, str)
+        try:
+            return text.moment(self._prefix + name, msgspec.convert(given, datetime)) if given else None
+        except (msgspec.ValidationError, UnicodeError):
+            raise self.refusal(name, text.OFFSET_NEEDED) from None
+
+    def content(self, name: str, default: Raw = values.NULL) -> Raw:
+        """A user's own value, as sent. `"Amount@odata.type"` describes a field, and is not one."""
+        value = self._given.get(name, default)
+        if _ANNOTATION.encode() not in (sent := bytes(value)) or not sent.startswith(b"{"):
+            return value
+        fields = _OBJECT.decode(values.storable(name, value))
+        return Raw(msgspec.json.encode({key: each for key, each in fields.items() if _ANNOTATION not in key}))
+
+    def part(self, name: str, known: Collection[str]) -> "Body":
+        if name not in self._given:
+            raise self.refusal(name, "It is required.")
+        return Body(self._given[name], known, self._prefix + name)
+
+    def entries(self, name: str) -> list[Raw]:
+        try:
+            return msgspec.json.decode(self._given.get(name, values.NULL), type=list[Raw])
+        except msgspec.DecodeError:
+            raise self.refusal(name, "It must be a list.") from None
+
+    def refuse_unless_empty(self, *names: str) -> None:
+        for name in names:
+            value: Any = self._given.get(name, b"0")
+            if b"".join(bytes(value).split()) not in (b"0", b"false", b'""', b"[]"):
+                raise self.refusal(name, "This server does not support it. Leave it out.")

@@ -1,0 +1,116 @@
+"""A request's OData options, applied to a list of records."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from django.db.models import OrderBy, Q, QuerySet
+from django.http import QueryDict
+
+from workqueues import limits
+from workqueues.errors import Invalid
+from workqueues.formats import text
+from workqueues.odata import syntax
+from workqueues.odata.fields import ALWAYS, Field, compiled, spelled
+
+Record = dict[str, Any]
+Fields = Mapping[str, Field]
+
+FOR_ONE = ("$select", "$expand")
+FOR_LISTS = ("$filter", "$orderby", "$top", "$skip", "$count", *FOR_ONE)
+_MOST_SORT_FIELDS = 5
+
+
+@dataclass
+class Query:
+    filter: syntax.Filter | None = None
+    order: list[tuple[str, bool]] = field(default_factory=list)
+    top: int = limits.PAGE_SIZE
+    skip: int = 0
+    select: list[str] = field(default_factory=list)
+    expand: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, parameters: QueryDict, allowed: Sequence[str]) -> Self:
+        given: dict[str, str] = {}
+        for name, values in parameters.lists():
+            if (option := "$" + name.lower().removeprefix("$")) not in allowed:
+                raise Invalid.unknown("option for this call", name, allowed)
+            if option in given or len(values) > 1:
+                raise Invalid.at(option, "It is given twice.")
+            given[option] = values[0].strip()
+        text.one_of("$count", given.get("$count") or "true", ["true", "false"])
+        return cls(
+            filter=syntax.parse(given["$filter"]) if given.get("$filter") else None,
+            order=_order(_names(given.get("$orderby", ""))),
+            top=_number("$top", given.get("$top") or str(limits.PAGE_SIZE), limits.PAGE_SIZE),
+            skip=_number("$skip", given.get("$skip") or "0", 2**31),
+            select=[] if given.get("$select") == "*" else _names(given.get("$select", "")),
+            expand=_names(given.get("$expand", "")),
+        )
+
+    def condition(self, fields: Fields) -> Q:
+        if self.filter is None:
+            return ALWAYS
+        return compiled(
+            self.filter, lambda test: fields[spelled(test.field, fields, "$filter")].condition(test)
+        )
+
+    def sort_keys(self, fields: Fields) -> list[tuple[Any, bool]]:
+        """Each expression, with whether it descends."""
+        chosen = [(fields[spelled(name, fields, "$orderby")], descends) for name, descends in self.order]
+        return [(key, descends) for each, descends in chosen for key in each.sort_keys()]
+
+    def shaper(self, shown: Iterable[str], expandable: Iterable[str] = ()) -> Callable[[Record], Record]:
+        """Keeps what was selected. Unknown names are refused here, even if no record is found."""
+        names = [spelled(name, [*shown, *expandable], "$select") for name in self.select] or list(shown)
+        names += [spelled(name, expandable, "$expand") for name in self.expand]
+        return lambda record: {name: record[name] for name in names}
+
+
+def sorted_by(key: Any, descends: bool, may_be_null: bool = True) -> OrderBy:
+    """OData puts null lowest. Saying so of a column that has no nulls would keep its index from being used."""
+    nulls = {"nulls_last" if descends else "nulls_first": True} if may_be_null else {}
+    return OrderBy(key, descending=descends, **nulls)
+
+
+def page(count: int, records: Iterable[Record]) -> Record:
+    return {"@odata.count": count, "value": list(records)}
+
+
+@dataclass
+class Entity:
+    """A kind of record with one row behind each. `shown` gives each field's value from the row."""
+
+    fields: Fields
+    shown: Mapping[str, Callable[[Any], Any]]
+
+    def record(self, row: Any) -> Record:
+        return {name: value_of(row) for name, value_of in self.shown.items()}
+
+    def one(self, row: Any, query: Query) -> Record:
+        return query.shaper(self.shown)(self.record(row))
+
+    def many(self, rows: QuerySet[Any], query: Query) -> Record:
+        shape, rows = query.shaper(self.shown), rows.filter(query.condition(self.fields))
+        order = [sorted_by(key, descends) for key, descends in query.sort_keys(self.fields)]
+        found = rows.order_by(*order, "pk")[query.skip : query.skip + query.top]
+        return page(rows.count(), (shape(self.record(row)) for row in found))
+
+
+def _names(option: str) -> list[str]:
+    return [name.strip() for name in option.split(",")] if option else []
+
+
+def _number(option: str, digits: str, most: int) -> int:
+    is_number = digits.isascii() and digits.isdigit() and len(digits) < 20
+    return text.within(option, int(digits) if is_number else -1, 0, most)
+
+
+def _order(parts: list[str]) -> list[tuple[str, bool]]:
+    if len(parts) > _MOST_SORT_FIELDS:
+        raise Invalid.at("$orderby", f"It may name at most {_MOST_SORT_FIELDS} fields.")
+    pairs = (part.partition(" ") for part in parts)
+    return [
+        (name, text.one_of("$orderby", way or "asc", ["asc", "desc"]) == "desc") for name, _, way in pairs
+    ]

@@ -1,0 +1,124 @@
+"""Answers a query on QueueItems, from the latest tries and the earlier ones together."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet, Sum
+
+from workqueues.models import Attempt, Item, Queue, Tally
+from workqueues.odata import item_fields, records
+from workqueues.odata.entities import QUEUES
+from workqueues.odata.fields import ALWAYS, compiled, spelled
+from workqueues.odata.ids import TryId
+from workqueues.odata.query import Fields, Query, Record, page, sorted_by
+from workqueues.odata.syntax import Test, tests_in
+
+_NEVER_NULL = (F("id"), F("item_id"), F("try_number"))
+
+
+def find(queue_ids: Sequence[int], query: Query, item_id: int | None = None) -> Record:
+    """A page of the tries on these queues, or of one item's."""
+    shape = query.shaper(records.SHOWN, records.EXPANDABLE)
+    with _one_moment():
+        search = _Search(queue_ids, query, item_id)
+        tallied = search.tallied() if item_id is None else None
+        sides = [side for n, side in enumerate(search.sides()) if tallied is None or tallied[n]]
+        found = search.page_of(sides)
+        if tallied is not None:
+            count = sum(tallied)
+        elif len(found) < query.top and (found or not query.skip):
+            count = query.skip + len(found)
+        else:
+            count = sum(rows.count() for rows, _ in sides)
+        return page(count, map(shape, records.read(found)))
+
+
+@contextmanager
+def _one_moment() -> Iterator[None]:
+    """So that an item which changes meanwhile is not shown in a state that the filter did not ask for."""
+    outermost = not connection.in_atomic_block
+    with transaction.atomic():
+        if outermost:
+            with connection.cursor() as cursor:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL jit = off")
+        yield
+
+
+class _Search:
+    def __init__(self, queue_ids: Sequence[int], query: Query, item_id: int | None) -> None:
+        self.queue_ids, self.item_id = queue_ids, item_id
+        self.latest = item_fields.of_latest_tries(queue_ids)
+        self.earlier = item_fields.of_earlier_tries(queue_ids)
+        # Id comes last, so that no two rows tie and pages neither skip nor repeat.
+        names = [spelled(name, self.latest, "$orderby") for name, _ in query.order]
+        self.query = query if "Id" in names else replace(query, order=[*query.order, ("Id", False)])
+        tests = tests_in(query.filter) if query.filter else []
+        self.names = {test: spelled(test.field, self.latest, "$filter") for test in tests}
+        # With the queue's id as a constant, the planner can follow an index in order and stop early.
+        self.queues = {
+            test: self._queues_that_meet(test, item_fields.OF_THE_QUEUE[name])
+            for test, name in self.names.items()
+            if name in item_fields.OF_THE_QUEUE
+        }
+
+    def _queues_that_meet(self, test: Test, name: str) -> list[int]:
+        queues = Queue.objects.filter(QUEUES.fields[name].condition(test), pk__in=self.queue_ids)
+        return list(queues.values_list("pk", flat=True))
+
+    def _condition(self, fields: Fields, queue: str) -> Q:
+        def condition_of(test: Test) -> Q:
+            if test in self.queues:
+                return Q(**{f"{queue}__in": self.queues[test]})
+            return fields[self.names[test]].condition(test)
+
+        asked = compiled(self.query.filter, condition_of) if self.query.filter else ALWAYS
+        return Q(**{f"{queue}__in": self.queue_ids}) & asked
+
+    def sides(self) -> list[tuple[QuerySet[Any], Fields]]:
+        latest = Item.objects.filter(self._condition(self.latest, "queue"))
+        earlier = Attempt.objects.filter(
+            self._condition(self.earlier, "item__queue"),
+            records.ENDS_A_TRY,
+            item__try_number__gt=0,
+            try_number__lt=F("item__try_number"),
+        )
+        if self.item_id is not None:
+            latest, earlier = latest.filter(pk=self.item_id), earlier.filter(item=self.item_id)
+        return [
+            (latest.annotate(its_item=F("id")), self.latest),
+            (earlier.annotate(its_item=F("item_id")), self.earlier),
+        ]
+
+    def tallied(self) -> tuple[int, int] | None:
+        """How many latest and earlier tries match, if only queue and status are asked about."""
+        if not set(self.names.values()) <= {"Status", *item_fields.OF_THE_QUEUE}:
+            return None
+        sums = Tally.objects.filter(queue__in=self.queue_ids, batch_id=Tally.WHOLE_QUEUE).aggregate(
+            latest=Sum("count", filter=self._condition(self.latest, "queue"), default=0),
+            earlier=Sum("earlier_tries", filter=self._condition(self.earlier, "queue"), default=0),
+        )
+        return sums["latest"] or 0, sums["earlier"] or 0
+
+    def page_of(self, sides: Sequence[tuple[QuerySet[Any], Fields]]) -> list[TryId]:
+        if not sides:
+            return []
+        end = self.query.skip + self.query.top
+        order = [
+            sorted_by(F(f"key{n}"), descends, may_be_null=key not in _NEVER_NULL)
+            for n, (key, descends) in enumerate(self.query.sort_keys(self.latest))
+        ]
+        heads = []
+        for rows, fields in sides:
+            keys = {f"key{n}": _selectable(key) for n, (key, _) in enumerate(self.query.sort_keys(fields))}
+            heads.append(rows.annotate(**keys).values_list("its_item", "try_number", *keys).order_by(*order))
+        merged = heads[0]
+        if len(heads) > 1:
+            merged = heads[0][:end].union(heads[1][:end], all=True).order_by(*order)
+        return [TryId(item, number) for item, number, *_ in merged[self.query.skip : end]]
+
+
+def _selectable(key: Any) -> Any:
+    return ExpressionWrapper(key, BooleanField()) if isinstance(key, Q) else key

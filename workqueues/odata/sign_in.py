@@ -1,0 +1,75 @@
+"""Exchanges a robot's name and token for a short-lived token.
+
+The short one is a signed note that names the long one. Nothing is stored, it ends when the long one is
+revoked, and it cannot be exchanged again.
+"""
+
+from base64 import b64decode
+from urllib.parse import unquote_plus
+
+from django.core import signing
+from django.http import HttpRequest, HttpResponse
+
+from workqueues.errors import Unauthenticated
+from workqueues.models import Account
+from workqueues.odata.answers import answer
+from workqueues.odata.bodies import Body
+from workqueues.services import tokens
+
+LIFETIME_SECONDS = 3600
+
+
+def _signer() -> signing.TimestampSigner:
+    return signing.TimestampSigner(salt=__name__, sep=".")
+
+
+def _credentials(request: HttpRequest, scheme: str) -> str:
+    given, _, rest = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+    return rest.strip() if given.lower() == scheme else ""
+
+
+def actor_of(request: HttpRequest) -> Account:
+    if not (token := _credentials(request, "bearer")):
+        raise Unauthenticated("Send a robot's token in the header `Authorization: Bearer TOKEN`.")
+    if token.startswith(tokens.PREFIX):
+        return tokens.sign_in(token)
+    try:
+        digest = _signer().unsign(token, max_age=LIFETIME_SECONDS)
+    except signing.BadSignature:
+        raise Unauthenticated("This token is unknown or has expired. Sign in again.") from None
+    account = Account()
+    account.token_digest = digest
+    return tokens.signed_in_again(account)
+
+
+def _exchange(name: str, secret: str) -> str:
+    account = tokens.sign_in(secret)
+    if account.username.lower() != name.lower():
+        raise Unauthenticated("This token does not belong to that robot.")
+    return _signer().sign(str(account.token_digest))
+
+
+def client_credentials(request: HttpRequest) -> HttpResponse:
+    """OAuth 2, with its own shape of error."""
+    if request.POST.get("grant_type") != "client_credentials":
+        return answer(
+            {"error": "unsupported_grant_type", "error_description": "Use client_credentials."}, 400
+        )
+    name, secret = request.POST.get("client_id", ""), request.POST.get("client_secret", "")
+    try:
+        if basic := _credentials(request, "basic"):
+            name, secret = map(unquote_plus, b64decode(basic).decode().split(":", 1))
+        token = _exchange(name, secret)
+    except (Unauthenticated, ValueError):
+        problem = "Give a robot's name as client_id, and one of its tokens as client_secret."
+        return answer({"error": "invalid_client", "error_description": problem}, 400)
+    scope = request.POST.get("scope", "")
+    return answer(
+        {"access_token": token, "expires_in": LIFETIME_SECONDS, "token_type": "Bearer", "scope": scope}
+    )
+
+
+def authenticate(request: HttpRequest) -> HttpResponse:
+    body = Body(request.body, ["tenancyName", "usernameOrEmailAddress", "password"])
+    token = _exchange(body.required("usernameOrEmailAddress", str), body.required("password", str))
+    return answer({"result": token, "success": True, "error": None, "unAuthorizedRequest": False})

@@ -1,0 +1,102 @@
+"""Every call of the UiPath API. An organisation and a tenant before it in the path are ignored."""
+
+import re
+from collections.abc import Callable
+from functools import wraps
+
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import SuspiciousOperation
+from django.http import HttpRequest, HttpResponse
+from django.urls import re_path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST
+
+from workqueues.errors import Invalid, NotFound, WorkQueuesError
+from workqueues.formats.text import salvaged
+from workqueues.odata import sign_in
+from workqueues.odata.answers import error_answer
+from workqueues.odata.call import Call
+from workqueues.odata.query import FOR_LISTS, FOR_ONE, Query
+from workqueues.odata.views import adding, history, items, processing_status, queues, transactions
+
+View = Callable[..., HttpResponse]
+
+# `(#)` stands for a key. Each call has its view, and the query options that it takes.
+CALLS: dict[str, tuple[View, tuple[str, ...]]] = {
+    "POST Queues/AddQueueItem": (adding.add, ()),
+    "POST Queues/BulkAddQueueItems": (adding.add_many, ()),
+    "POST Queues/StartTransaction": (transactions.start, ()),
+    "POST Queues(#)/SetTransactionResult": (transactions.set_result, ()),
+    "POST QueueItems(#)/SetTransactionProgress": (transactions.set_progress, ()),
+    "GET QueueItems": (items.many, FOR_LISTS),
+    "GET QueueItems(#)": (items.one, FOR_ONE),
+    "PUT QueueItems(#)": (items.update, ()),
+    "DELETE QueueItems(#)": (items.delete, ()),
+    "GET QueueItems(#)/GetItemLastRetry": (items.last_retry, FOR_ONE),
+    "GET QueueItems(#)/GetItemProcessingHistory": (items.history, FOR_LISTS),
+    "POST QueueItems/DeleteBulk": (items.delete_many, ()),
+    "POST QueueItems/SetItemReviewStatus": (items.set_review_status, ()),
+    "POST QueueItems/SetItemReviewer": (items.set_reviewer, ()),
+    "POST QueueItems/UnsetItemReviewer": (items.unset_reviewer, ()),
+    "GET QueueItems/GetReviewers": (items.reviewers, FOR_LISTS),
+    "GET QueueItemComments": (history.comments.many, FOR_LISTS),
+    "POST QueueItemComments": (history.add_comment, ()),
+    "GET QueueItemComments(#)": (history.comments.one, FOR_ONE),
+    "GET QueueItemComments/GetQueueItemCommentsHistory(#)": (history.comments.of_item, FOR_LISTS),
+    "GET QueueItemEvents": (history.events.many, FOR_LISTS),
+    "GET QueueItemEvents(#)": (history.events.one, FOR_ONE),
+    "GET QueueItemEvents/GetQueueItemEventsHistory(#)": (history.events.of_item, FOR_LISTS),
+    "GET QueueDefinitions": (queues.many, FOR_LISTS),
+    "POST QueueDefinitions": (queues.create, ()),
+    "GET QueueDefinitions(#)": (queues.one, FOR_ONE),
+    "PUT QueueDefinitions(#)": (queues.update, ()),
+    "DELETE QueueDefinitions(#)": (queues.delete, ()),
+    "GET QueueDefinitions/GetQueuesAcrossFolders": (queues.across_folders, FOR_LISTS),
+    "GET QueueProcessingRecords/RetrieveQueuesProcessingStatus": (processing_status.many, FOR_LISTS),
+    "GET Folders": (queues.folders, FOR_LISTS),
+    "GET Folders(#)": (queues.folder, FOR_ONE),
+}
+_BY_LOWER_CASE = {name.lower(): entry for name, entry in CALLS.items()}
+_DECORATION = re.compile(r"(?<=/)(uipathodatasvc|uipath\.server\.configuration\.odata)\.|(\(\))?/?$")
+_KEY = re.compile(r"\((?:(?:id|key|queueitemid)=)?([0-9]{1,18})\)")
+
+
+def _as_orchestrator(view: View) -> View:
+    @csrf_exempt
+    @login_not_required
+    @wraps(view)
+    def translated(request: HttpRequest, **arguments: str) -> HttpResponse:
+        try:
+            return view(request, **arguments)
+        except WorkQueuesError as error:
+            return error_answer(error)
+        except SuspiciousOperation as error:
+            return error_answer(Invalid(str(error)))
+
+    return translated
+
+
+def _dispatch(request: HttpRequest, resource: str) -> HttpResponse:
+    actor = sign_in.actor_of(request)
+    path = _DECORATION.sub("", resource.lower())
+    entry = "#" not in path and _BY_LOWER_CASE.get(f"{request.method} {_KEY.sub('(#)', path)}".lower())
+    if not entry:
+        raise NotFound(f"This server does not support {request.method} /odata/{salvaged(resource, 200)}.")
+    view, options = entry
+    query = Query.read(request.GET, options) if request.META.get("QUERY_STRING") else Query()
+    return view(Call(request, actor, query), *map(int, _KEY.findall(path)))
+
+
+def _signing_in(view: View) -> View:
+    return _as_orchestrator(never_cache(require_POST(view)))
+
+
+# A queue of the portal or the REST API may itself be named "odata".
+_PREFIX = r"^(?!(?:queues|items|admin|static|api/v1)/)(?:[^/]+/){0,3}"
+
+urlpatterns = [
+    re_path(_PREFIX + r"odata/(?P<resource>.*)", _as_orchestrator(_dispatch)),
+    re_path(_PREFIX + r"identity_?/connect/token/?$", _signing_in(sign_in.client_credentials)),
+    re_path(_PREFIX + r"api/[Aa]ccount/[Aa]uthenticate/?$", _signing_in(sign_in.authenticate)),
+]

@@ -1,0 +1,67 @@
+"""RetrieveQueuesProcessingStatus, from the tallies and the hourly figures."""
+
+from typing import Any
+
+from django.db.models import F, FloatField, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce, NullIf
+from django.http import HttpResponse
+
+from workqueues.models import Figure, Item, Outcome, Status, Tally
+from workqueues.odata.answers import answer
+from workqueues.odata.call import Call
+from workqueues.odata.entities import QUEUES, entity
+from workqueues.odata.fields import Number, Time
+from workqueues.odata.item_fields import of_kind
+from workqueues.services.access import Right
+
+_OF_THE_DEFINITION = (
+    *("Id", "Key", "Name", "Description"),
+    *("AcceptAutomaticallyRetry", "MaxNumberOfRetries", "EnforceUniqueReference"),
+)
+_RESULTS = {
+    "SuccessfulTransactions": Q(kind=Outcome.PROCESSED),
+    "ApplicationExceptions": Q(kind=Outcome.EXCEPTION) & of_kind("ApplicationException"),
+    "BusinessExceptions": Q(kind=Outcome.EXCEPTION) & of_kind("BusinessException"),
+}
+
+
+def _sum(rows: QuerySet[Any], column: str) -> Coalesce:
+    sums = rows.filter(queue=OuterRef("pk")).values("queue").annotate(total=Sum(column)).values("total")
+    return Coalesce(Subquery(sums), 0, output_field=rows.model._meta.get_field(column))
+
+
+_TALLIES = Tally.objects.filter(batch_id=Tally.WHOLE_QUEUE)
+_SUMS = {
+    "ItemsToProcess": _sum(_TALLIES.filter(status=Status.QUEUED), "count"),
+    "ItemsInProgress": _sum(_TALLIES.filter(status=Status.PROCESSING), "count"),
+    **{f"{name}No": _sum(Figure.objects.filter(kind), "count") for name, kind in _RESULTS.items()},
+    **{
+        f"{name}ProcessingTime": _sum(Figure.objects.filter(kind), "handling_seconds")
+        for name, kind in _RESULTS.items()
+    },
+}
+_DERIVED = {
+    "TotalNumberOfTransactions": F("SuccessfulTransactionsNo")
+    + F("ApplicationExceptionsNo")
+    + F("BusinessExceptionsNo"),
+    "ProcessingMeanTime": Coalesce(
+        F("SuccessfulTransactionsProcessingTime") / NullIf("SuccessfulTransactionsNo", 0),
+        0.0,
+        output_field=FloatField(),
+    ),
+}
+_PROCESSED = Item.objects.filter(queue=OuterRef("pk"), status=Status.PROCESSED, closed_at__isnull=False)
+_LAST = Subquery(_PROCESSED.order_by("-closed_at").values("closed_at")[:1])
+
+_STATUS = entity(
+    {f"QueueDefinition{name}": QUEUES.fields[name] for name in _OF_THE_DEFINITION},
+    {f"QueueDefinition{name}": QUEUES.shown[name] for name in _OF_THE_DEFINITION},
+    Id=(Number, "id"),
+    LastProcessed=(Time, "LastProcessed"),
+    **{name: (Number, name) for name in (*_SUMS, *_DERIVED)},
+)
+
+
+def many(call: Call) -> HttpResponse:
+    queues = call.queues(Right.READ).annotate(**_SUMS, LastProcessed=_LAST).annotate(**_DERIVED)
+    return answer(_STATUS.many(queues, call.query))

@@ -1,0 +1,99 @@
+"""A robot's calls. Orchestrator has no leases: a try's Id, from the robot that took it, stands for one."""
+
+from contextlib import suppress
+
+from django.http import HttpResponse
+
+from workqueues.engine.shapes import Claim, Failure, Progress, Result
+from workqueues.errors import LeaseLost, WorkQueuesError
+from workqueues.odata import records
+from workqueues.odata.answers import answer, no_content
+from workqueues.odata.bodies import Body
+from workqueues.odata.call import Call
+from workqueues.odata.ids import TryId
+from workqueues.odata.query import Query
+from workqueues.odata.views.adding import ITEM_DATA, TIMES, TRACING, new_item
+from workqueues.services import adding, work
+from workqueues.services.tries import lease_on_try
+
+_START = (*ITEM_DATA, *TIMES, "ReferenceFilterOption")
+_RESULT = ("IsSuccessful", "ProcessingException", "DeferDate", "DueDate", "Output", "Analytics", "Progress")
+_EXCEPTION = ("Type", "Reason", "Details", "AssociatedImageFilePath", "CreationTime")
+_EXCEPTION_TYPES = {"ApplicationException": "application", "BusinessException": "business"}
+
+
+def start(call: Call) -> HttpResponse:
+    data = call.body(["transactionData"]).part("transactionData", _START)
+    queue = call.queue(data.required("Name", str))
+    if "SpecificContent" in data:
+        item = adding.add_item(call.actor, queue, new_item(data), start=True)
+    elif items := work.claim(call.actor, queue, _claim(data)).items:
+        item = items[0]
+    else:
+        return no_content()
+    if item.try_number or item.assignee:
+        [shown] = records.read([TryId(item.id, item.try_number)])
+        return answer(Query().shaper(records.SHOWN)(shown))
+    return answer(records.record(item, queue, 0, records.Surroundings(started_at=item.updated_at)))
+
+
+def _claim(data: Body) -> Claim:
+    for name in ("Priority", "Progress", *TIMES):
+        if name in data:
+            raise data.refusal(name, "It describes a new item, so it needs SpecificContent.")
+    reference = data.optional("Reference", str) or None
+    by_prefix = data.choice("ReferenceFilterOption", {"Equals": False, "StartsWith": True})
+    return Claim(reference_prefix=reference) if by_prefix else Claim(reference=reference)
+
+
+def set_progress(call: Call, row_id: int) -> HttpResponse:
+    note, this = call.body(["Progress"]).optional("Progress", str), TryId.of(row_id)
+    _, lease = lease_on_try(call.actor, *this)
+    work.report_progress(call.actor, this.item, Progress(lease, note or ""))
+    return answer({})
+
+
+def set_result(call: Call, row_id: int) -> HttpResponse:
+    data = call.body(["transactionResult"]).part("transactionResult", [*_RESULT, *TRACING])
+    this = TryId.of(row_id)
+    queue, lease = lease_on_try(call.actor, *this)
+    result = _result(data, this.item, lease)
+    if note := data.optional("Progress", str):
+        # Whether a late or repeated result counts is for the finish to say.
+        with suppress(LeaseLost):
+            work.report_progress(call.actor, this.item, Progress(lease, note))
+    [settled] = work.claim(call.actor, queue, Claim(max=0, finish=[result])).finished
+    if isinstance(settled, WorkQueuesError):
+        raise settled
+    return answer({})
+
+
+def _result(data: Body, item_id: int, lease: str) -> Result:
+    successful, failure, until = data.optional("IsSuccessful", bool), _failure(data), data.time("DeferDate")
+    if until and (successful or failure):
+        raise data.refusal(
+            "DeferDate", "It postpones the item, so it cannot go with a success or an exception."
+        )
+    if "DueDate" in data and not until:
+        raise data.refusal("DueDate", "It can only be changed while postponing, with DeferDate.")
+    if successful is None and not (until or failure):
+        raise data.refusal("IsSuccessful", "It is required, unless DeferDate postpones the item.")
+    return Result(
+        id=item_id,
+        lease=lease,
+        outcome="postponed" if until else "processed" if successful else "exception",
+        output=data.content("Output"),
+        analytics=data.content("Analytics"),
+        exception=failure,
+        until=until,
+        deadline=data.time("DueDate"),
+    )
+
+
+def _failure(data: Body) -> Failure | None:
+    if "ProcessingException" not in data:
+        return None
+    given = data.part("ProcessingException", _EXCEPTION)
+    kind, reason = given.choice("Type", _EXCEPTION_TYPES), given.optional("Reason", str)
+    details = given.optional("Details", str)
+    return Failure(kind or "generic", reason, details) if kind or reason or details else None
