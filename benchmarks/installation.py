@@ -140,8 +140,11 @@ class Installation:
 
     def settle(self) -> None:
         """Lets the work that follows a load end, so that it is not timed as something else's."""
+        while waiting := self.sql("SELECT count(*) FROM workqueues_itemcontent WHERE NOT indexed")[0][0]:
+            if waiting > 50_000:
+                note(f"{waiting:,} items are not in the search index yet")
+            time.sleep(min(10, 0.2 + waiting / 20_000))
         vacuum(self.database_url)
-        note("settled")
 
 
 def vacuum(database_url: str) -> None:

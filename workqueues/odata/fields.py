@@ -39,7 +39,7 @@ def any_of(conditions: Iterable[Q]) -> Q:
 
 
 class Field(ABC):
-    """`read` takes a literal, and raises ValueError if this field cannot hold it. `wants` says what it can."""
+    """`read` takes a literal, and raises ValueError if this field cannot hold it. `wants` says what can."""
 
     wants: str
     operators: Iterable[str] = COMPARISONS

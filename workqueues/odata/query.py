@@ -69,7 +69,7 @@ class Query:
 
 
 def sorted_by(key: Any, descends: bool, may_be_null: bool = True) -> OrderBy:
-    """OData puts null lowest. Saying so of a column that has no nulls would keep its index from being used."""
+    """OData puts null lowest. Saying so of a column that has no nulls would keep its index unused."""
     nulls = {"nulls_last" if descends else "nulls_first": True} if may_be_null else {}
     return OrderBy(key, descending=descends, **nulls)
 

@@ -19,6 +19,7 @@ from workqueues.odata.answers import error_answer
 from workqueues.odata.call import Call
 from workqueues.odata.query import FOR_LISTS, FOR_ONE, Query
 from workqueues.odata.views import adding, history, items, processing_status, queues, transactions
+from workqueues.services.rate_limit import count_call
 
 View = Callable[..., HttpResponse]
 
@@ -78,7 +79,7 @@ def _as_orchestrator(view: View) -> View:
 
 
 def _dispatch(request: HttpRequest, resource: str) -> HttpResponse:
-    actor = sign_in.actor_of(request)
+    count_call(actor := sign_in.actor_of(request))
     path = _DECORATION.sub("", resource.lower())
     entry = "#" not in path and _BY_LOWER_CASE.get(f"{request.method} {_KEY.sub('(#)', path)}".lower())
     if not entry:
