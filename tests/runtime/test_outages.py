@@ -1,0 +1,86 @@
+"""The database goes away, or runs out of room, under a running web server."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import httpx
+import psycopg
+import pytest
+
+from tests.support.servers import Installation, Web, wait_until
+from workqueues.server import data_folder
+from workqueues.server.postgres.cluster import Cluster
+
+pytestmark = pytest.mark.processes
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """`postgres.close()` stops the database, and nothing but `start_postgres()` brings it back."""
+    folder = tmp_path_factory.mktemp("outages")
+    data_folder.prepare(folder)
+    cluster = Cluster(folder)
+    with ExitStack() as postgres:
+        postgres.enter_context(cluster.in_use())
+        commands = Installation(folder, {"DATABASE_URL": cluster.url})
+        token = commands.admin_token()
+        with Web(folder, commands.env) as web, web.client(token) as api:
+            api.post("/queues", json={"name": "invoices"}).raise_for_status()
+            yield SimpleNamespace(
+                url=web.url,
+                api=api,
+                database_url=cluster.url,
+                postgres=postgres,
+                start_postgres=lambda: postgres.enter_context(cluster.in_use()),
+            )
+
+
+def add(server):
+    return server.api.post("/queues/invoices/items", json={"input": 1})
+
+
+def queued(server):
+    return server.api.get("/queues/invoices/stats").json()["counts"]["queued"]
+
+
+def assert_says_to_come_back(answer):
+    assert (answer.status_code, answer.json()["code"]) == (503, "UNAVAILABLE")
+    assert int(answer.headers["Retry-After"]) > 0
+
+
+def test_no_call_fails_on_a_connection_from_before_a_restart(server):
+    with ThreadPoolExecutor(8) as robots:
+        list(robots.map(lambda _: add(server).raise_for_status(), range(40)))
+    server.postgres.close()
+    server.start_postgres()
+    assert [add(server).status_code for _ in range(20)] == [201] * 20
+
+
+def test_while_the_database_is_down_every_door_answers_503_and_then_recovers(server):
+    before = queued(server)
+    server.postgres.close()
+    try:
+        assert_says_to_come_back(add(server))
+        assert_says_to_come_back(server.api.post("/queues/invoices/claim", json={"wait_seconds": 30}))
+        assert_says_to_come_back(httpx.get(f"{server.url}/healthz"))
+        page = httpx.get(server.url, headers={"Accept": "text/html"}, cookies={"sessionid": "x" * 32})
+        assert (page.status_code, "Retry-After" in page.headers) == (503, True)
+    finally:
+        server.start_postgres()
+    wait_until(lambda: add(server).status_code == 201)
+    assert queued(server) == before + 1
+
+
+def test_a_write_that_finds_the_disk_full_answers_503_and_stores_nothing(server):
+    before = queued(server)
+    with psycopg.connect(server.database_url, autocommit=True) as database:
+        # The error that PostgreSQL raises when it cannot extend a table.
+        database.execute("""
+            CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+            CREATE TRIGGER no_room AFTER INSERT ON workqueues_item EXECUTE FUNCTION no_room();
+        """)
+        answer = add(server)
+        database.execute("DROP FUNCTION no_room CASCADE")
+    assert_says_to_come_back(answer)
+    assert queued(server) == before

@@ -1,0 +1,112 @@
+"""Two web processes and two workers on one PostgreSQL behind PgBouncer, with Celery on Redis."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import cycle
+
+import pytest
+from psycopg.conninfo import conninfo_to_dict
+
+from tests.support.database import empty_database
+from tests.support.servers import (
+    WORKQUEUES,
+    Installation,
+    Process,
+    Web,
+    free_port,
+    is_listening,
+    require_program,
+    status_of,
+    wait_until,
+)
+
+pytestmark = pytest.mark.processes
+
+
+def start_pgbouncer(stack, folder, database_url):
+    port, target = free_port(), conninfo_to_dict(database_url)
+    (folder / "pgbouncer.ini").write_text(
+        f"[databases]\nqueues = {' '.join(f'{name}={value}' for name, value in target.items())}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+        "pool_mode = transaction\ndefault_pool_size = 6\n"
+    )
+    user = ["--user", "nobody"] if os.geteuid() == 0 else []
+    process = stack.enter_context(
+        Process([require_program("pgbouncer"), *user, folder / "pgbouncer.ini"], folder)
+    )
+    process.wait_for(lambda: is_listening(port))
+    return f"postgres://anyone@127.0.0.1:{port}/queues"
+
+
+def start_redis(stack, folder):
+    port = free_port()
+    command = [require_program("redis-server"), "--port", port, "--bind", "127.0.0.1", "--dir", folder]
+    stack.enter_context(Process(command, folder)).wait_for(lambda: is_listening(port))
+    return f"redis://127.0.0.1:{port}/0"
+
+
+@pytest.fixture(scope="module")
+def deployment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("split")
+    with ExitStack() as stack:
+        settings = {
+            "DATABASE_URL": start_pgbouncer(stack, folder, stack.enter_context(empty_database())),
+            "CELERY_BROKER_URL": start_redis(stack, folder),
+            "WORKQUEUES_PGBOUNCER": "true",
+        }
+        commands = Installation(folder, settings)
+        commands.run("migrate")
+        token = commands.admin_token()
+        parts = [Process([*WORKQUEUES, part], folder, commands.env) for part in ("worker", "worker", "beat")]
+        for part in parts:
+            stack.enter_context(part)
+        webs = [stack.enter_context(Web(folder, commands.env)) for _ in range(2)]
+        parts[-1].wait_for(lambda: status_of(f"{webs[0].url}/readyz") == 200)
+        yield [stack.enter_context(web.client(token)) for web in webs], parts[:2]
+        assert not [part.output for part in (*parts, *webs) if "Traceback" in part.output]
+
+
+def drain(apis):
+    """Each result goes to the other web process than the one that handed the item out."""
+    done, results = [], []
+    for api in cycle(apis):
+        answer = api.post("/queues/race/claim", json={"max": 2, "finish": results}).raise_for_status().json()
+        done += [entry["id"] for entry in answer["finished"] if entry["status"] == "processed"]
+        results = [
+            {"id": item["id"], "lease": item["lease"], "outcome": "processed"} for item in answer["items"]
+        ]
+        if not results:
+            break
+    return done
+
+
+def test_robots_on_both_web_processes_get_each_item_once(deployment):
+    (first, second), _ = deployment
+    first.post("/queues", json={"name": "race"}).raise_for_status()
+    second.post(
+        "/queues/race/items/bulk", json={"items": [{"input": n} for n in range(400)]}
+    ).raise_for_status()
+    with ThreadPoolExecutor(8) as robots:
+        done = [id for ids in robots.map(drain, [(first, second), (second, first)] * 4) for id in ids]
+    assert len(done) == len(set(done)) == 400
+    assert first.get("/queues/race/stats").json()["counts"]["processed"] == 400
+
+
+def test_a_robot_waiting_on_one_gets_an_item_added_on_the_other(deployment):
+    (first, second), _ = deployment
+    first.post("/queues", json={"name": "waiting"}).raise_for_status()
+    with ThreadPoolExecutor(1) as robot:
+        waiting = robot.submit(first.post, "/queues/waiting/claim", json={"wait_seconds": 30})
+        second.post("/queues/waiting/claim", json={"wait_seconds": 1}).raise_for_status()
+        added = second.post("/queues/waiting/items", json={"input": 1}).json()
+    assert [item["id"] for item in waiting.result().json()["items"]] == [added["id"]]
+
+
+def test_one_worker_carries_on_the_sweeps_when_the_other_is_killed(deployment):
+    (first, second), workers = deployment
+    workers[0].kill()
+    first.post("/queues", json={"name": "lapsing", "lease_seconds": 2}).raise_for_status()
+    item = second.post("/queues/lapsing/items", json={"start": True}).json()
+    exception = wait_until(lambda: first.get(f"/items/{item['id']}").json()["exception"])
+    assert exception["type"] == "abandoned"
