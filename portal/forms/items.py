@@ -79,7 +79,7 @@ class EditItemForm(ItemForm):
         return {name: self.cleaned_data[name] for name in self.changed_data if name != "version"}
 
     def changed_by_others(self) -> list[tuple[Any, str, str]]:
-        """For each box that the stored item no longer agrees with: its label, the stored and the typed text."""
+        """For each box that someone else changed: its label, the stored text and the typed text."""
         return [
             (self[name].label, str(self.initial[name]), self.data.get(name, ""))
             for name in ItemForm.base_fields

@@ -18,6 +18,7 @@ from portal.inputs.form import InputForm
 from portal.inputs.shapes import Shape
 from portal.reader import posted, queue_for, reader
 from portal.refusals import errors_on
+from workqueues.engine.idempotency import Key
 from workqueues.engine.shapes import NewItem
 from workqueues.errors import StaleVersion
 from workqueues.formats.values import dumps, loads
