@@ -25,6 +25,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ('auth', '0012_alter_user_first_name_max_length'),
+        ('django_celery_beat', '0019_alter_periodictasks_options'),
     ]
 
     operations = [
@@ -206,6 +207,25 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Job',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('process', models.CharField(max_length=100)),
+                ('source', models.CharField(choices=[('trigger', 'Trigger'), ('schedule', 'Schedule')], max_length=8)),
+                ('status', models.CharField(choices=[('pending', 'Pending'), ('running', 'Running'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('stopped', 'Stopped')], default='pending', max_length=9)),
+                ('stop_requested', models.BooleanField(default=False)),
+                ('took_item', models.BooleanField(default=False)),
+                ('detail', models.TextField(blank=True)),
+                ('claim_key', models.TextField(blank=True, editable=False, help_text="The claim's Idempotency-Key.")),
+                ('lease', models.UUIDField(editable=False, null=True)),
+                ('lease_seconds', models.IntegerField(null=True)),
+                ('lease_expires_at', models.DateTimeField(null=True)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('started_at', models.DateTimeField(null=True)),
+                ('ended_at', models.DateTimeField(db_index=True, null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Letter',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -276,6 +296,16 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('seen_at', models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Schedule',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('process', models.CharField(max_length=100, validators=[django.core.validators.RegexValidator('[\\x00-\\x1f\\x7f]', 'It cannot hold a control character.', inverse_match=True)])),
+                ('cron', models.CharField(max_length=200)),
+                ('timezone', models.CharField(default='UTC', max_length=64)),
+                ('next_run_at', models.DateTimeField(db_index=True, editable=False)),
             ],
         ),
         migrations.CreateModel(
@@ -350,6 +380,22 @@ class Migration(migrations.Migration):
                 ('target', models.CharField(choices=[('queued', 'Queued'), ('processing', 'Processing'), ('processed', 'Processed'), ('exception', 'Exception'), ('on_hold', 'On hold'), ('expired', 'Expired'), ('deleted', 'Deleted')], max_length=10)),
                 ('by', models.CharField(choices=[('robot', 'Robot'), ('person', 'Person'), ('system', 'System')], max_length=6)),
                 ('when', models.CharField(max_length=100)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Trigger',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('process', models.CharField(max_length=100, validators=[django.core.validators.RegexValidator('[\\x00-\\x1f\\x7f]', 'It cannot hold a control character.', inverse_match=True)])),
+                ('min_items', models.IntegerField(default=1, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(1000000000)])),
+                ('items_per_job', models.IntegerField(default=100, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(1000000000)])),
+                ('max_jobs', models.IntegerField(default=1, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(1000)])),
+                ('recheck_minutes', models.IntegerField(default=30, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(1440)])),
+                ('checked_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('check_at', models.DateTimeField(default=django.utils.timezone.now, editable=False, help_text='If nothing changes before.')),
+                ('queue_updated_at', models.DateTimeField(default=django.utils.timezone.now, editable=False, help_text='As of the last check.')),
+                ('fruitless_jobs', models.IntegerField(default=0, editable=False, help_text='In a row, that took no item.')),
+                ('resting_until', models.DateTimeField(editable=False, null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -493,6 +539,11 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='attempts', to='workqueues.item'),
         ),
         migrations.AddField(
+            model_name='job',
+            name='agent',
+            field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
             model_name='letter',
             name='account',
             field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='letters', to=settings.AUTH_USER_MODEL),
@@ -536,6 +587,11 @@ class Migration(migrations.Migration):
             model_name='letter',
             name='queue',
             field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workqueues.queue'),
+        ),
+        migrations.AddField(
+            model_name='job',
+            name='queue',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='jobs', to='workqueues.queue'),
         ),
         migrations.AddField(
             model_name='item',
@@ -582,6 +638,21 @@ class Migration(migrations.Migration):
             name='queue',
             field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='visits', to='workqueues.queue'),
         ),
+        migrations.AddField(
+            model_name='schedule',
+            name='queue',
+            field=models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='schedules', to='workqueues.queue'),
+        ),
+        migrations.AddField(
+            model_name='schedule',
+            name='task',
+            field=models.OneToOneField(editable=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='queue_schedule', to='django_celery_beat.periodictask'),
+        ),
+        migrations.AddField(
+            model_name='job',
+            name='schedule',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='jobs', to='workqueues.schedule'),
+        ),
         migrations.AddIndex(
             model_name='storedanswer',
             index=models.Index(models.F('item_id'), condition=models.Q(('item_id__isnull', False)), name='answer_by_item'),
@@ -609,6 +680,11 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='transition',
             constraint=models.UniqueConstraint(models.F('source'), models.F('target'), models.F('by'), name='transition_once'),
+        ),
+        migrations.AddField(
+            model_name='trigger',
+            name='queue',
+            field=models.OneToOneField(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='trigger', to='workqueues.queue'),
         ),
         migrations.AddField(
             model_name='webhook',
@@ -797,6 +873,22 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='robotvisit',
             constraint=models.UniqueConstraint(models.F('queue'), models.F('account'), name='one_visit_per_robot'),
+        ),
+        migrations.AddIndex(
+            model_name='job',
+            index=models.Index(models.F('queue'), models.F('id'), name='job_by_queue'),
+        ),
+        migrations.AddIndex(
+            model_name='job',
+            index=models.Index(models.F('status'), models.F('process'), models.F('queue'), condition=models.Q(('status__in', ('pending', 'running'))), name='job_live'),
+        ),
+        migrations.AddConstraint(
+            model_name='job',
+            constraint=models.UniqueConstraint(models.F('schedule'), condition=models.Q(('status__in', ('pending', 'running'))), name='one_live_job_per_schedule'),
+        ),
+        migrations.AddConstraint(
+            model_name='job',
+            constraint=models.CheckConstraint(condition=models.Q(('status__in', ('pending', 'running')), ('ended_at__isnull', False), _connector='XOR'), name='job_is_live_or_ended'),
         ),
         migrations.AddIndex(
             model_name='takenreference',
