@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from portal.forms.fields import SecondsField
 from workqueues.models import Environment, Queue, SchemaType, UniqueReferences
 from workqueues.models.queue import RetentionAction
+from workqueues.services.queues import SETTINGS
 
 BASICS = ["name", "description", "environment", "unique_references", "expire_after_seconds"]
 FOLDS = [
@@ -89,9 +90,13 @@ class QueueForm(forms.Form):
     )
     allow_hold_queued = forms.BooleanField(label=_("Let reviewers put queued items on hold"), required=False)
 
+    # The settings as the panel first showed them, so that saving it keeps another owner's change meanwhile.
+    was = forms.JSONField(required=False, widget=forms.HiddenInput)
+
     def __init__(self, data: Any, queue: Queue | None) -> None:
         shown = queue or Queue(environment=Environment.objects.filter(name=Environment.DEFAULT).first())
         super().__init__(data, initial={name: getattr(shown, name, None) for name in self.base_fields})
+        self.initial["was"] = {n: self.initial.get(n) for n in SETTINGS if n != "schema"} if queue else None
         self.tried = self.is_bound and "try" in self.data
         if self.tried:
             for field in self.fields.values():
@@ -111,8 +116,12 @@ class QueueForm(forms.Form):
         return [(heading, [self[name] for name in names]) for heading, names in FOLDS]
 
     def settings(self) -> dict[str, Any]:
+        was = self.cleaned_data["was"] if isinstance(self.cleaned_data["was"], dict) else {}
+        typed = {name: self.cleaned_data[name] for name in SETTINGS if name in self.fields}
         return {
-            name: value for name, value in self.cleaned_data.items() if name not in ("trial", "environment")
+            name: value
+            for name, value in typed.items()
+            if not self.fields[name].disabled and (name not in was or was[name] != value)
         }
 
 

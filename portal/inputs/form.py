@@ -116,7 +116,7 @@ class InputForm(forms.Form):
         if len(self.rows) > MOST_FIELDS:
             raise TooManyFields
         kind = shape.kind_for(value)
-        label = str(shape.rules.get("title") or label_of(path[-1])) if path else _("Text")
+        label = str(shape.rules.get("title") or (label_of(path[-1]) if path else _("Text")))
         if kind not in ("object", "array"):
             self._draw_value(Row("value", path, label), value, shape, needed)
             return
