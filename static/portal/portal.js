@@ -128,7 +128,7 @@
       document.addEventListener("copy", fill, { once: true });
       document.execCommand("copy");
     }
-    const status = button.querySelector("[role=status]");
+    const status = button.previousElementSibling;
     status.textContent = status.dataset.done;
     setTimeout(() => (status.textContent = ""), 2000);
   });
