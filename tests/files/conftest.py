@@ -1,9 +1,12 @@
+import csv
 import io
 import json
 
 import pytest
 import xlsxwriter
+from django.core.files.uploadedfile import SimpleUploadedFile
 
+from tests.support.api import ok
 from workqueues.formats import values
 from workqueues.formats.tables.options import ReadOptions
 from workqueues.formats.tables.reading import read_items
@@ -52,3 +55,43 @@ def workbook():
         return file.getvalue()
 
     return workbook
+
+
+class Files:
+    """Imports and exports over REST. The worker's part runs before a call returns."""
+
+    def __init__(self, api, on_commit):
+        self.api, self._on_commit = api, on_commit
+
+    def by(self, api):
+        return Files(api, self._on_commit)
+
+    def post(self, content, name="rows.csv", queue="invoices", **options):
+        file = SimpleUploadedFile(name, content.encode() if isinstance(content, str) else content)
+        return self.api.client.post(f"/api/v1/queues/{queue}/imports", {"file": file, **options})
+
+    def send(self, content, name="rows.csv", queue="invoices", **options):
+        with self._on_commit(execute=True):
+            batch = ok(self.post(content, name, queue, **options), 202)
+        return self.batch(batch)
+
+    def confirm(self, batch, **options):
+        with self._on_commit(execute=True):
+            ok(self.api.post(f"/batches/{batch['id']}/confirm", options), 202)
+        return self.batch(batch)
+
+    def batch(self, batch):
+        return ok(self.api.get(f"/batches/{batch['id']}"))
+
+    def download(self, path, **params):
+        response = self.api.get(path, params)
+        assert response.status_code == 200, response.content
+        return b"".join(response.streaming_content)
+
+    def rows(self, path, **params):
+        return list(csv.reader(io.StringIO(self.download(path, **params).decode("utf-8-sig"), newline="")))
+
+
+@pytest.fixture
+def files(api, queue, django_capture_on_commit_callbacks):
+    return Files(api, django_capture_on_commit_callbacks)

@@ -1,14 +1,32 @@
-from django.db.models import Sum
+"""A queue's bulk adds and imports: finding, counting and cancelling them."""
 
-from workqueues.errors import NotFound
-from workqueues.models import Account, Batch, BatchState, Status, Tally
+from django.db.models import QuerySet, Sum
 
-from .access import Right, rights
+from workqueues.errors import NotFound, TransitionNotAllowed
+from workqueues.models import Account, Batch, BatchState, Queue, Status, Tally
+from workqueues.models.imports import Import
+
+from .access import Right, require, rights
+from .bulk_actions import act_on_many
+from .import_removal import discard_import
+from .imports import UNCONFIRMED
+
+
+def list_batches(actor: Account, queue: Queue) -> QuerySet[Batch]:
+    batches = queue.batches.select_related("account", "source").defer("errors", "source__preview")
+    if Right.READ in rights(actor, queue):
+        return batches
+    require(actor, queue, Right.ADD)
+    return batches.filter(account=actor)
+
+
+def source_of(batch: Batch) -> Import | None:
+    return getattr(batch, "source", None)
 
 
 def open_batch(actor: Account, batch_id: int) -> Batch:
     """Those who may read a queue see all its batches; a dispatcher sees its own."""
-    batch = Batch.objects.select_related("queue").filter(pk=batch_id).first()
+    batch = Batch.objects.select_related("queue", "account", "source").filter(pk=batch_id).first()
     held = rights(actor, batch.queue) if batch else frozenset()
     if batch and (Right.READ in held or (Right.ADD in held and batch.account_id == actor.pk)):
         return batch
@@ -24,3 +42,23 @@ def batch_state(batch: Batch, counts: dict[str, int]) -> str:
     if batch.state not in (BatchState.OPEN, BatchState.FINISHED):
         return batch.state
     return BatchState.OPEN if counts[Status.QUEUED] or counts[Status.PROCESSING] else BatchState.FINISHED
+
+
+def may_cancel(actor: Account, batch: Batch) -> bool:
+    return Right.REVIEW in rights(actor, batch.queue)
+
+
+def cancel_batch(actor: Account, batch: Batch) -> int:
+    """Deletes the items that are still queued, and says how many. An unconfirmed import loses its file."""
+    if batch.state in UNCONFIRMED and batch.account_id == actor.pk:
+        require(actor, batch.queue, Right.ADD)
+    else:
+        require(actor, batch.queue, Right.REVIEW)
+    if batch.state in (BatchState.OPEN, BatchState.FINISHED):
+        queued = {"batch": str(batch.pk), "status": Status.QUEUED.value}
+        return act_on_many(
+            actor, batch.queue, "delete", filters=queued, comment="Its batch was cancelled."
+        ).changed
+    if not discard_import(batch.pk, "The import was cancelled."):
+        raise TransitionNotAllowed("The file is being imported. Cancel the batch when that has ended.")
+    return 0

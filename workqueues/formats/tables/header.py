@@ -10,9 +10,10 @@ from typing import Any
 from openpyxl.utils import get_column_letter
 
 from workqueues.errors import Invalid, TooLarge
+from workqueues.formats.text import UNSTORABLE
 
 from .options import ReadOptions
-from .rows import MAX_COLUMNS, CellError, Line, Refusal, Row, folded, is_blank, quoted
+from .rows import MAX_COLUMNS, UNNAMED, CellError, Line, Refusal, Row, folded, is_blank, quoted
 from .spellings import date_readings, number_readings
 
 _HEAD_ROWS = 40
@@ -106,10 +107,6 @@ class Sheet:
         return Refusal(f"The row {kind}. Remove or skip it, or set layout to plain if it is an item.")
 
 
-# Where a refused row keeps the cells that are under no name. A header's names are never empty.
-UNNAMED = ""
-
-
 def _find_header(head: list[Line], known_names: Collection[str]) -> Line:
     """The first row, unless the sheet shows that it is a title. A doubt is put to the user."""
 
@@ -184,8 +181,17 @@ def _letter(index: int) -> str:
     return get_column_letter(index + 1) if index < 16_384 else str(index + 1)
 
 
+def _name(cell: Any) -> str:
+    name = unicodedata.normalize("NFC", "".join(str(cell)).strip())
+    if UNSTORABLE.search(name):
+        raise Invalid.at(
+            "file", f"The column name {quoted(name)} holds a NUL. Set encoding if it looks wrong."
+        )
+    return name
+
+
 def _names(header: list[Any]) -> list[str]:
-    names = ["" if is_blank(cell) else unicodedata.normalize("NFC", str(cell).strip()) for cell in header]
+    names = ["" if is_blank(cell) else _name(cell) for cell in header]
     while not names[-1]:
         names.pop()
     if len(names) > MAX_COLUMNS:

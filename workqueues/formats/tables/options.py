@@ -5,6 +5,7 @@ from functools import cache
 from zoneinfo import available_timezones
 
 from workqueues.errors import Invalid
+from workqueues.formats.text import checked
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "none": ""}
 DECIMALS = {"point": ".", "comma": ","}
@@ -36,6 +37,8 @@ class ReadOptions:
             raise Invalid.at("header_row", "Give the row's number, or 0 for a file without a header.")
         if self.timezone and self.timezone not in time_zones():
             raise Invalid.at("timezone", "Give the name of a time zone, such as Europe/Berlin or UTC.")
+        for option in ("reference_column", "sheet"):
+            checked(option, getattr(self, option) or "", 1_000)
         if self.encoding:
             try:
                 "a".encode(self.encoding)

@@ -79,6 +79,18 @@ class ItemReader:
         item["input"] = self._converted(cells) if self._fields else cells
         return item
 
+    def written_reference(self, row: Row) -> str:
+        """What stands in the reference column, even of a row that is refused."""
+        cells = row.values if isinstance(row.values, dict) else {}
+        return "".join(str(cells.get(self.column_of("reference")) or ""))
+
+    def column_of(self, field: str) -> str | None:
+        """The column behind a field of an item, such as `reference` or `input.amount`."""
+        path = folded(field.removeprefix("input."))
+        by_setting = (name for name, setting in self.settings.items() if setting == field.partition(".")[0])
+        by_name = (name for name in self.table.columns if field.startswith("input.") and folded(name) == path)
+        return next(by_setting, None) or next(by_name, None)
+
     def _converted(self, cells: dict[str, Any]) -> dict[str, Any]:
         converted: dict[str, Any] = {}
         for name, cell in cells.items():

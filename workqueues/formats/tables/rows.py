@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from workqueues import limits
 from workqueues.errors import WorkQueuesError
 from workqueues.formats import values
+from workqueues.formats.text import salvaged
 
 MAX_COLUMNS = 2_000
 # Well above what an item may hold, so that a long row is refused alone and only an absurd one stops the file.
@@ -15,6 +16,8 @@ MAX_ROW_CHARACTERS = 8 * limits.VALUE_CHARACTERS
 
 # A row's number as a spreadsheet shows it, and its cells from the left.
 Line = tuple[int, list[Any]]
+# Where a refused row keeps the cells that are under no name. A header's names are never empty.
+UNNAMED = ""
 
 
 class CellError(str):
@@ -58,6 +61,16 @@ def parse_json(text: str, column: str | None = None) -> Any:
         raise Refusal(detail, column, error.code) from None
 
 
+def row_json(row: Row, table: Table) -> str:
+    """The row as it stood in the file: a list of its cells, or the entry of a JSON file."""
+    if table.is_json:
+        return values.dumps(row.values)
+    if not row.refusal:
+        return values.dumps(list(row.values.values()))
+    cells = [*(row.values[name] for name in table.columns), *row.values.get(UNNAMED, ())]
+    return values.dumps(["".join(cell) if type(cell) is CellError else cell for cell in cells])
+
+
 def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
@@ -68,5 +81,4 @@ def folded(name: str) -> str:
 
 
 def quoted(cell: Any) -> str:
-    text = str(cell)
-    return f'"{text[:60]}…"' if len(text) > 60 else f'"{text}"'
+    return f'"{salvaged(str(cell), 70)}"'

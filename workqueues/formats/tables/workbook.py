@@ -69,9 +69,7 @@ class Workbook:
         self._string = lru_cache(maxsize=2_000)(self._read_string)
         if "sharedStrings" in parts:
             for element in self._stream(parts["sharedStrings"], "si", "sst"):
-                self._offsets.append(
-                    self._offsets[-1] + scratch.write(_text(element).encode(errors="replace"))
-                )
+                self._offsets.append(self._offsets[-1] + scratch.write(_text(element).encode()))
             scratch.flush()
 
     def choose_sheet(self, wanted: str | None, known_names: Collection[str]) -> str:
@@ -219,7 +217,10 @@ def _text(string: Any) -> str:
 
 
 def _unescaped(text: str) -> str:
-    return unescape(text) if "_x" in text else text
+    if "_x" not in text:
+        return text
+    # The escapes stand for UTF-16 units, so two of them may make one character.
+    return unescape(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 @lru_cache(maxsize=4_096)

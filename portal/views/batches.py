@@ -1,0 +1,164 @@
+"""Importing a file, a queue's batches, one batch, and downloads."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext_lazy, ngettext
+from django.views.decorators.http import require_POST
+
+from portal.extensions import queue_tab, section
+from portal.forms.batches import ReadOptionsForm, UploadForm
+from portal.import_preview import preview_of
+from portal.paging import page_of
+from portal.refusals import errors_on
+from workqueues.formats import values
+from workqueues.models import Batch, BatchState, Queue, Status
+from workqueues.services import batches, imports
+from workqueues.services.access import Right, open_queue_by_id, require, rights
+from workqueues.services.batch_export import export_batch
+from workqueues.services.exports import export_items
+
+_ERRORS_SHOWN = 50
+_EXPORT_FORMATS = {"xlsx": "xlsx", "json": "jsonl", "jsonl": "jsonl"}
+_PAGING = ("after", "before", "format")
+
+queue_tab(gettext_lazy("Batches"), "queue_batches", order=30, when=lambda account, queue: True)
+
+
+@section("items_toolbar", "batches/toolbar.html")
+def toolbar(request: Any, queue: Queue) -> dict[str, Any]:
+    return {"queue": queue, "filters": _filters(request).urlencode(), **_may(request, queue)}
+
+
+def batch_list(request: Any, queue_id: int) -> HttpResponse:
+    queue = open_queue_by_id(request.user, queue_id)
+    page = page_of(request, batches.list_batches(request.user, queue))
+    return render(request, "batches/list.html", {"queue": queue, "page": page, **_may(request, queue)})
+
+
+def upload(request: Any, queue_id: int) -> HttpResponse:
+    queue = open_queue_by_id(request.user, queue_id)
+    require(request.user, queue, Right.ADD)
+    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    if form.is_valid():
+        with errors_on(form):
+            options = {"dry_run": True, "timezone": timezone.get_current_timezone_name()}
+            batch = imports.start_import(request.user, queue, form.cleaned_data["file"], options)
+            return redirect("batch", batch.pk)
+    return render(request, "batches/import.html", {"queue": queue, "form": form, "tab": "queue_batches"})
+
+
+def batch_page(request: Any, batch_id: int) -> HttpResponse:
+    batch = batches.open_batch(request.user, batch_id)
+    context = _progress(request, batch)
+    source, form = batches.source_of(batch), None
+    if source and source.has_file and batch.state in imports.UNCONFIRMED and context["may_import"]:
+        offered = {"reference_column": values.loads(source.columns)}
+        offered |= {error["field"]: error["choices"] for error in batch.errors if "choices" in error}
+        data = request.POST if request.method == "POST" else None
+        form = ReadOptionsForm(data, options=source.options, read_as=source.read_as, offered=offered)
+        if form.is_valid():
+            with errors_on(form):
+                options = {name: None if value == "" else value for name, value in form.cleaned_data.items()}
+                imports.confirm_import(
+                    request.user, batch, options | {"on_error": "reject_all", "dry_run": True}
+                )
+                return redirect("batch", batch.pk)
+    of_file = [error for error in batch.errors if error.get("row") is None and "index" not in error]
+    context |= {
+        "form": form,
+        "imported": batch.state in (BatchState.OPEN, BatchState.FINISHED),
+        "file_errors": of_file,
+        "row_errors": [] if of_file else batch.errors[:_ERRORS_SHOWN],
+        "good_rows": batch.rows - batch.skipped,
+        "preview": preview_of(source) if source and batch.state in imports.UNCONFIRMED else None,
+        "own_format": _EXPORT_FORMATS.get(source.read_as.get("format") if source else None, "csv"),
+        "may_cancel": batches.may_cancel(request.user, batch),
+    }
+    return render(request, "batches/batch.html", context)
+
+
+def batch_progress(request: Any, batch_id: int) -> HttpResponse:
+    context = _progress(request, batches.open_batch(request.user, batch_id))
+    if context["batch"].state != request.GET.get("state"):
+        return redirect("batch", batch_id)
+    return render(request, "batches/progress.html", context)
+
+
+@require_POST
+def confirm(request: Any, batch_id: int) -> HttpResponse:
+    batch = batches.open_batch(request.user, batch_id)
+    imports.confirm_import(request.user, batch, {"on_error": request.POST.get("on_error")})
+    return redirect("batch", batch_id)
+
+
+@require_POST
+def cancel(request: Any, batch_id: int) -> HttpResponse:
+    count = batches.cancel_batch(request.user, batches.open_batch(request.user, batch_id))
+    messages.success(
+        request, ngettext("%d queued item was deleted.", "%d queued items were deleted.", count) % count
+    )
+    return redirect("batch", batch_id)
+
+
+def batch_export(request: Any, batch_id: int) -> HttpResponseBase:
+    batch, query = batches.open_batch(request.user, batch_id), request.GET
+    return export_batch(request.user, batch, query.get("format", "csv"), query.get("rows", "all")).response()
+
+
+def queue_export(request: Any, queue_id: int) -> HttpResponseBase:
+    queue = open_queue_by_id(request.user, queue_id)
+    filters = _filters(request)
+    ordering = filters.pop("ordering", [""])[-1] or "id"
+    return export_items(request.user, queue, request.GET.get("format", "csv"), filters, ordering).response()
+
+
+def queue_template(request: Any, queue_id: int) -> HttpResponseBase:
+    queue = open_queue_by_id(request.user, queue_id)
+    return imports.import_template(request.user, queue, request.GET.get("format", "xlsx")).response()
+
+
+def _filters(request: Any) -> Any:
+    filters = request.GET.copy()
+    for name in _PAGING:
+        filters.pop(name, None)
+    return filters
+
+
+def _may(request: Any, queue: Queue) -> dict[str, bool]:
+    held = rights(request.user, queue)
+    return {
+        "may_import": Right.ADD in held,
+        "may_export": Right.EXPORT in held,
+        "may_read": Right.READ in held,
+    }
+
+
+def _progress(request: Any, batch: Batch) -> dict[str, Any]:
+    counts = batches.batch_counts(batch)
+    batch.state = batches.batch_state(batch, counts)
+    done = batch.added - counts[Status.QUEUED] - counts[Status.PROCESSING]
+    return {
+        "queue": batch.queue,
+        "batch": batch,
+        "counts": counts,
+        "done": done,
+        **_may(request, batch.queue),
+    }
+
+
+urlpatterns = [
+    path("queues/<int:queue_id>/batches/", batch_list, name="queue_batches"),
+    path("queues/<int:queue_id>/import/", upload, name="queue_import"),
+    path("queues/<int:queue_id>/template/", queue_template, name="queue_template"),
+    path("queues/<int:queue_id>/export/", queue_export, name="queue_export"),
+    path("batches/<int:batch_id>/", batch_page, name="batch"),
+    path("batches/<int:batch_id>/progress/", batch_progress, name="batch_progress"),
+    path("batches/<int:batch_id>/confirm/", confirm, name="batch_confirm"),
+    path("batches/<int:batch_id>/cancel/", cancel, name="batch_cancel"),
+    path("batches/<int:batch_id>/export/", batch_export, name="batch_export"),
+]

@@ -1,0 +1,77 @@
+"""A filtered list of items as a file. It is read in short queries, so robots never wait for it."""
+
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
+from typing import Any
+
+from django.db.models import QuerySet
+
+from workqueues.api.item_json import item_json
+from workqueues.engine.records import ItemRecord, read_records
+from workqueues.formats import values
+from workqueues.formats.tables.download import Download
+from workqueues.formats.tables.spool import spool
+from workqueues.formats.tables.spreading import Spread
+from workqueues.formats.tables.writing import check_format, write_lines, write_sheet
+from workqueues.formats.text import one_of
+from workqueues.models import Account, Item, Priority, Queue
+
+from .access import Right, require
+from .audit import record
+from .listing import list_items
+from .paging import ORDERINGS, page
+
+_IDS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 500
+
+_BEFORE = ("id", "reference", "name", "status", "exception_type", "reason")
+_AFTER = ("review", "assignee", "attempt", "notes", "deadline", "sla_status", "created_at", "updated_at")
+_PRIORITIES = {priority.value: priority.name.lower() for priority in Priority}
+
+
+def export_items(
+    actor: Account, queue: Queue, format: str, filters: Mapping[str, Any], ordering: str = "id"
+) -> Download:
+    require(actor, queue, Right.EXPORT)
+    format, ordering = check_format(format), one_of("ordering", ordering, ORDERINGS)
+    records = _records(list_items(actor, queue, filters), ordering)
+    # Only the filters' names: their values may be someone's data, and the audit log cannot be erased.
+    record(actor, "items.exported", queue.name, queue=queue, format=format, filters=sorted(filters))
+    if format == "jsonl":
+        return Download(queue.name, format, write_lines(values.dumps(item_json(r)) for r in records))
+    return Download(queue.name, format, _sheet(format, records))
+
+
+def id_runs(items: QuerySet[Item], ordering: str = "id") -> Iterator[list[int]]:
+    """The ids in order, a few hundred at a time. Fetching by them costs the same anywhere in a long list."""
+    cursor = None
+    while True:
+        rows, cursor = page(items, ordering=ordering, cursor=cursor, limit=_IDS_AT_ONCE)
+        ids = list(rows.values_list("id", flat=True))
+        yield from (ids[start : start + ROWS_AT_ONCE] for start in range(0, len(ids), ROWS_AT_ONCE))
+        if not cursor:
+            return
+
+
+def _records(items: QuerySet[Item], ordering: str) -> Iterator[ItemRecord]:
+    for ids in id_runs(items, ordering):
+        found = {item.id: item for item in read_records(Item.objects.filter(pk__in=ids))}
+        yield from (found[id] for id in ids if id in found)
+
+
+def _sheet(format: str, records: Iterator[ItemRecord]) -> Iterator[bytes]:
+    """The header depends on every row, so the rows wait on disk until the last has been seen."""
+    inputs, outputs = Spread("input"), Spread("output")
+    before, after = attrgetter(*_BEFORE), attrgetter(*_AFTER)
+    with spool() as kept:
+        for item in records:
+            inputs.observe(item.input)
+            outputs.observe(item.output)
+            rest = (_PRIORITIES[item.priority], ", ".join(item.tags), *after(item))
+            size = len(item.input) + len(item.output) + len(item.notes)
+            kept.append((before(item), item.input, item.output, rest), size)
+        header = [*_BEFORE, *inputs.header("input."), *outputs.header("output."), "priority", "tags", *_AFTER]
+        rows = (
+            [*head, *inputs.cells(input), *outputs.cells(output), *rest] for head, input, output, rest in kept
+        )
+        yield from write_sheet(format, header, rows)

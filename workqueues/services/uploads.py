@@ -1,0 +1,38 @@
+"""An import's file, kept in the database until its rows are added."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from django.db import connection
+
+from workqueues import limits
+from workqueues.models.imports import Import, ImportPart
+
+
+def store_upload(batch_id: int, file: IO[bytes]) -> None:
+    # With COPY, since the ORM would hold each part in memory several times over as hexadecimal text.
+    statement = "COPY workqueues_importpart (batch_id, data) FROM STDIN (FORMAT BINARY)"
+    with connection.cursor() as cursor, cursor.copy(statement) as copy:
+        copy.set_types(["int8", "bytea"])
+        for data in iter(partial(file.read, limits.MIB), b""):
+            copy.write_row((batch_id, data))
+
+
+@contextmanager
+def local_copy(batch_id: int) -> Iterator[Path]:
+    parts = ImportPart.objects.filter(batch=batch_id).order_by("id")
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "upload")
+        with path.open("wb") as file:
+            for part in parts.values_list("id", flat=True):
+                file.write(parts.values_list("data", flat=True).get(id=part))
+        yield path
+
+
+def drop_upload(batch_id: int) -> None:
+    ImportPart.objects.filter(batch=batch_id).delete()
+    Import.objects.filter(batch=batch_id).update(has_file=False, preview="[]")
