@@ -167,6 +167,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='ImportPart',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('data', models.BinaryField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name='ImportRow',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.IntegerField()),
+                ('cells', models.TextField(help_text='JSON: a list for a sheet, or the entry of a JSON file.')),
+                ('refusal', models.TextField(null=True)),
+                ('reference_key', models.TextField(help_text='Of a refused row, for erasing.', null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Item',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -455,6 +472,24 @@ class Migration(migrations.Migration):
             model_name='auditentry',
             trigger=pgtrigger.compiler.Trigger(name='append_only', sql=pgtrigger.compiler.UpsertTriggerSql(func="RAISE EXCEPTION 'pgtrigger: Cannot update or delete rows from % table', TG_TABLE_NAME;", hash='283cc68a4b93ec8a92c76691faa6493dff08590d', operation='UPDATE OR DELETE', pgid='pgtrigger_append_only_b73bc', table='workqueues_auditentry', when='BEFORE')),
         ),
+        migrations.CreateModel(
+            name='Import',
+            fields=[
+                ('batch', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='source', serialize=False, to='workqueues.batch')),
+                ('file_name', models.CharField(max_length=255)),
+                ('options', models.JSONField(default=dict)),
+                ('on_error', models.CharField(max_length=10)),
+                ('dry_run', models.BooleanField()),
+                ('has_file', models.BooleanField(default=True, help_text='Only until its rows are added.')),
+                ('asked_at', models.DateTimeField(default=django.utils.timezone.now, help_text='Empty once a worker has dealt with it.', null=True)),
+                ('starts', models.SmallIntegerField(default=0)),
+                ('rows_read', models.IntegerField(default=0)),
+                ('total_rows', models.IntegerField(null=True)),
+                ('read_as', models.JSONField(default=dict)),
+                ('columns', models.TextField(default='[]')),
+                ('preview', models.TextField(default='[]')),
+            ],
+        ),
         migrations.AddField(
             model_name='batch',
             name='account',
@@ -497,6 +532,16 @@ class Migration(migrations.Migration):
             model_name='grant',
             name='group',
             field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='grants', to='auth.group'),
+        ),
+        migrations.AddField(
+            model_name='importpart',
+            name='batch',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workqueues.batch'),
+        ),
+        migrations.AddField(
+            model_name='importrow',
+            name='batch',
+            field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workqueues.batch'),
         ),
         migrations.CreateModel(
             name='ItemContent',
@@ -696,6 +741,10 @@ class Migration(migrations.Migration):
             name='webhook',
             field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='deliveries', to='workqueues.webhook'),
         ),
+        migrations.AddIndex(
+            model_name='import',
+            index=models.Index(models.F('asked_at'), condition=models.Q(('asked_at__isnull', False)), name='import_waiting'),
+        ),
         migrations.AddConstraint(
             model_name='flow',
             constraint=models.UniqueConstraint(models.F('environment'), django.db.models.functions.text.Lower('name'), name='flow_name_in_any_case'),
@@ -703,6 +752,18 @@ class Migration(migrations.Migration):
         pgtrigger.migrations.AddTrigger(
             model_name='flow',
             trigger=pgtrigger.compiler.Trigger(name='settings_version', sql=pgtrigger.compiler.UpsertTriggerSql(func='\n            INSERT INTO workqueues_settingsversion VALUES (1, gen_random_uuid())\n            ON CONFLICT (id) DO UPDATE SET version = excluded.version;\n            RETURN NULL;\n        ', hash='45bf165315550865163c922b6f9e32cd6b1130ce', operation='INSERT OR DELETE OR UPDATE', pgid='pgtrigger_settings_version_1153e', table='workqueues_flow', when='AFTER')),
+        ),
+        migrations.AddIndex(
+            model_name='importrow',
+            index=models.Index(models.F('batch'), models.F('number'), condition=models.Q(('refusal__isnull', False)), name='import_row_refused'),
+        ),
+        migrations.AddIndex(
+            model_name='importrow',
+            index=models.Index(models.F('reference_key'), condition=models.Q(('reference_key__isnull', False)), name='import_row_reference'),
+        ),
+        migrations.AddConstraint(
+            model_name='importrow',
+            constraint=models.UniqueConstraint(fields=('batch', 'number'), name='import_row_once'),
         ),
         migrations.AddField(
             model_name='itemcontent',
