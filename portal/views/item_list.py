@@ -67,7 +67,6 @@ def item_list(request: HttpRequest, queue_id: int) -> HttpResponse:
         "columns": [
             (trail(column) or _("Input"), number) for column, number in zip(columns, numeric, strict=True)
         ],
-        "has_reasons": any(item.reason for item in items),
         "has_assignees": any(item.assignee for item in items),
         "count": count,
         "exact": exact,

@@ -88,7 +88,7 @@ def _press(account: Account, item: Item, button: str, form: ReviewForm, typed: I
             return _("Saved") if edited else _("Comment added") if comment else _("Nothing to save")
         case "decide":
             review.decide(account, item.pk, choice, comment=comment, version=version)
-            return _("Decided and queued again")
+            return _("Decided “%s” and queued again") % choice
         case "abandon":
             review.abandon(account, item.pk, comment=comment, version=version)
             return _("Taken from its robot")

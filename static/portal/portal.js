@@ -76,6 +76,11 @@
     true,
   );
 
+  // The next item can load between the two clicks of a double click, with the same button in the same place.
+  on("click", "button", (button, event) => {
+    if (button.form && button.type === "submit" && event.detail > 1) event.preventDefault();
+  });
+
   function confirm(form, submitter) {
     confirmation.querySelector("p").textContent = submitter.dataset.confirm;
     confirmation.querySelector("[value=yes]").textContent =

@@ -108,6 +108,19 @@ def test_a_reviewer_retries_a_whole_group_in_two_clicks(
     assert api.counts() == {"queued": 25, "exception": 1}
 
 
+def test_a_double_click_on_a_decision_does_not_decide_the_next_item_too(browse, reviewer, failed, api):
+    first, _second = (failed(name, choices=["pay", "reject"]) for name in "AB")
+    page = browse(reviewer, f"/items/{first['id']}/")
+    page.get_by_role("button", name="Pay").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("B")
+    page.wait_for_load_state()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.get_by_role("button", name="Reject").click()
+    expect(page.get_by_text("Decided “reject” and queued again: B")).to_be_visible()
+    assert [item["decision"]["value"] for item in api.claim(max=2)["items"]] == ["pay", "reject"]
+
+
 def test_ticked_items_are_put_on_hold_from_a_phone(browse, check_page, reviewer, queue, fail_many, api):
     fail_many(3)
     page = browse(reviewer, f"/queues/{queue.pk}/items/", phone=True, dark=True)

@@ -1,0 +1,163 @@
+"""Page times on a small and a large queue, and an action on a tenth of the large one while a robot works.
+
+uv run python -m benchmarks.pages [--size 1000000]
+"""
+
+import argparse
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from threading import Event
+from typing import Any
+
+import httpx
+import lxml.html
+
+from benchmarks.footprint import megabytes
+from benchmarks.inputs import in_calls, invoice
+from benchmarks.installation import Installation
+from benchmarks.measuring import Figure, note, print_table, seconds_of
+
+SMALL = 10_000
+QUEUE = "/api/v1/queues/invoices"
+RARE_WORD = "quizzically"
+REASONS = [
+    "Vendor {} is blocked",
+    "Order {} was not found",
+    "Amount {} is over the limit",
+    "No answer in {} s",
+]
+SIGN_IN = """
+from django.test import Client
+from workqueues.models import Account
+client = Client()
+client.force_login(Account.objects.create(username="admin@example.com", is_superuser=True))
+print(client.cookies.output(attrs=[], header="").strip())
+"""
+
+
+def made_up_item(number: int) -> dict[str, Any]:
+    """One in ten is worked on first, and one in ten last, so both kinds are spread through the queue."""
+    short = {name: value for name, value in invoice(number).items() if name not in ("lines", "note")}
+    remark = {"remark": RARE_WORD} if number == SMALL // 2 else {}
+    priority = {0: "high", 1: "low"}.get(number % 10, "normal")
+    return {"reference": f"INV-{number:07}", "input": short | remark, "priority": priority}
+
+
+def result_of(item: dict[str, Any]) -> dict[str, Any]:
+    held, number = {"id": item["id"], "lease": item["lease"]}, item["input"]["number"]
+    if number % 20:
+        return held | {"outcome": "processed"}
+    failure = {"type": "business", "reason": REASONS[number // 20 % len(REASONS)].format(number)}
+    return held | {"outcome": "exception", "exception": failure}
+
+
+def load(server: Installation, size: int) -> None:
+    """Leaves 5% of the items as open exceptions, 5% processed and the rest queued."""
+    server.create_queue("invoices")
+    for numbers in in_calls(0, size):
+        server.call("POST", f"{QUEUE}/items/bulk", {"items": [made_up_item(n) for n in numbers]})
+    for portion in in_calls(0, size // 10, 1_000):
+        items = server.call("POST", f"{QUEUE}/claim", {"max": len(portion)})["items"]
+        server.call("POST", f"{QUEUE}/claim", {"max": 0, "finish": [result_of(item) for item in items]})
+    note(f"loaded {size:,} items")
+    server.settle()
+
+
+def read(browser: httpx.Client, address: str) -> Any:
+    return lxml.html.fromstring(browser.get(address).raise_for_status().text)
+
+
+def addresses(server: Installation, browser: httpx.Client) -> dict[str, str]:
+    [(queue_id, item, cause)] = server.sql(
+        "SELECT queue_id, id, cause FROM workqueues_item WHERE review = 'open' ORDER BY id LIMIT 1"
+    )
+    queue = f"/queues/{queue_id}"
+    found = {
+        "Queues": "/",
+        "Inbox": "/inbox/",
+        "Inbox, mine": "/inbox/?inbox=mine",
+        "Inbox, unassigned": "/inbox/?inbox=unassigned",
+        "Overview": f"{queue}/",
+        "Items": f"{queue}/items/",
+        "Items, a late page": f"{queue}/items/?after={item + 100}",
+        "Items to review": f"{queue}/items/?review=open",
+        "Items of one cause": f"{queue}/items/?review=open&cause={cause}",
+        "Items processed": f"{queue}/items/?status=processed",
+        "Items on hold (none)": f"{queue}/items/?status=on_hold",
+        "Filter on a reference": f"{queue}/items/?reference=INV-0004242",
+        "Search for a reference": f"{queue}/items/?q=INV-0004242",
+        "Search for a rare word": f"{queue}/items/?q={RARE_WORD}",
+        "Item": f"/items/{item}/",
+        "Next item": f"/items/{item}/next/?inbox=all",
+        "New item": f"{queue}/items/new/",
+        "Delete queue": f"{queue}/delete/",
+    }
+    lists = read(browser, "/admin/").xpath("//main//th[@scope='row']/a")
+    return found | {f"Admin: {link.text}": link.get("href") for link in lists}
+
+
+def act_on_a_tenth(server: Installation, browser: httpx.Client, items: str) -> None:
+    def work(stop: Event) -> list[float]:
+        times: list[float] = []
+        finish: list[Any] = []
+        while not stop.wait(0.02):
+            began = time.perf_counter()
+            held = server.call("POST", f"{QUEUE}/claim", {"finish": finish})["items"]
+            times.append(1000 * (time.perf_counter() - began))
+            finish = [result_of(item) for item in held]
+        return times
+
+    address, memory = f"{items}do/delete/?priority=low", [0.0]
+    memory[0] = megabytes(server.process.pid)
+    with ThreadPoolExecutor() as threads:
+        stop, began = Event(), time.perf_counter()
+        robot = threads.submit(work, stop)
+        try:
+            page = read(browser, address)
+            total = page.xpath("//input[@name='total']/@value")[0]
+            while page.xpath("//input[@name='after_id']"):
+                fields = {box.name: box.value for box in page.xpath("//main//input")}
+                page = lxml.html.fromstring(browser.post(address, data=fields).raise_for_status().text)
+                memory.append(megabytes(server.process.pid))
+        finally:
+            stop.set()
+        seconds, calls = time.perf_counter() - began, robot.result()
+    row = [total, f"{seconds:.1f}", len(memory) - 1, f"{max(memory) - memory[0]:.0f}"]
+    row += [f"{statistics.median(calls):.0f}", f"{max(calls):.0f}"]
+    print_table(["Items deleted", "Seconds", "Steps", "MB more", "Robot's call, ms", "Slowest, ms"], [row])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=9)
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        sides = []
+        for size in (SMALL, options.size):
+            server = stack.enter_context(Installation())
+            load(server, size)
+            browser = httpx.Client(base_url=server.url, follow_redirects=True, timeout=120, trust_env=False)
+            stack.enter_context(browser).cookies.set(*server.python(SIGN_IN).strip().split("=", 1))
+            sides.append((browser, addresses(server, browser)))
+
+        rows = []
+        for name in sides[0][1]:
+            calls = [partial(_fetch, browser, pages[name]) for browser, pages in sides]
+            # The two sizes take turns, so that a slow spell falls on both. The first turn warms up.
+            turns = [[1000 * seconds_of(call) for call in calls] for _ in range(options.rounds + 1)][1:]
+            small, large = (Figure(list(times)) for times in zip(*turns, strict=True))
+            rows.append([name, small, large, f"{(large / small).median:.2f}"])
+        print_table(["Page", f"ms at {SMALL:,}", f"ms at {options.size:,}", "Ratio"], rows)
+        act_on_a_tenth(server, browser, sides[1][1]["Items"])
+
+
+def _fetch(browser: httpx.Client, address: str) -> None:
+    browser.get(address).raise_for_status()
+
+
+if __name__ == "__main__":
+    main()
