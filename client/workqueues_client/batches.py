@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from .records import Batch
 from .transfers import FilePath, OnBytes, download, format_of
@@ -41,9 +41,19 @@ class Batches:
         """Deletes the items that are still queued."""
         return Batch(self._transport.call("POST", f"/batches/{batch:d}/cancel", {}, repeatable=True))
 
+    def confirm(self, batch: int, **options: Any) -> Batch:
+        """Imports the file of a checked or rejected batch, without sending it again."""
+        return Batch(self._transport.call("POST", f"/batches/{batch:d}/confirm", options))
+
     def export(
-        self, batch: int, target: FilePath, *, format: str | None = None, on_bytes: OnBytes | None = None
+        self,
+        batch: int,
+        target: FilePath,
+        *,
+        format: str | None = None,
+        rows: Literal["refused"] | None = None,
+        on_bytes: OnBytes | None = None,
     ) -> Path:
         """The original rows, with their results."""
-        path = with_query(f"/batches/{batch:d}/export", {"format": format or format_of(target)})
+        path = with_query(f"/batches/{batch:d}/export", {"format": format or format_of(target), "rows": rows})
         return download(self._transport, path, target, on_bytes)

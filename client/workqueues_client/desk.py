@@ -19,6 +19,7 @@ from .leases import Lease
 from .records import Empty
 from .results import Result, Summary, unstored
 from .transport import log, new_key
+from .values import given
 
 if TYPE_CHECKING:
     from .client import Client
@@ -53,6 +54,7 @@ class Desk:
         self.client = client
         self.summary = Summary()
         self.empty: Empty | None = None
+        self.told_to_stop = False
         self._defer = defer
         self._waiting: dict[Lease, _Report] = {}
         self._unanswered: _Claim | None = None
@@ -79,10 +81,6 @@ class Desk:
             if self._waiting:
                 self.flush()
             return items
-
-    @property
-    def told_to_stop(self) -> bool:
-        return self.empty is not None and self.empty.reason == "stop_requested"
 
     def wait(self, path: str, match: dict[str, Any], seconds: float) -> None:
         """Waits for an item without taking it, so that a robot that has gone meanwhile is given nothing."""
@@ -121,7 +119,7 @@ class Desk:
             while reports := list(self._waiting.values()):
                 if time.monotonic() - reports[0].made_at < older_than:
                     return
-                claim = self._new_claim(reports[0].item.claim_path, {"max": 0}, None)
+                claim = self._new_claim(reports[0].item.claim_path, given(max=0, job=self.client.job), None)
                 try:
                     self._send(claim, retry_seconds)
                 except Unavailable:
@@ -162,6 +160,7 @@ class Desk:
         answer = self.client.transport.call(
             "POST", claim.path, claim.body, key=claim.key, repeatable=True, retry_seconds=retry_seconds
         )
+        self.told_to_stop |= bool(answer["empty"]) and answer["empty"]["reason"] == "stop_requested"
         errors = {entry["id"]: entry["error"] for entry in answer["finished"] if "error" in entry}
         for report in claim.reports:
             problem = errors.get(report.item["id"])

@@ -76,6 +76,14 @@ class Queue(Inlet, Outlet):
         query = {"format": format or format_of(target), **(filters or {}), **more}
         return download(self._transport, with_query(f"{self.path}/export", query), target, on_bytes)
 
+    def batches(self) -> Iterator[Batch]:
+        return map(Batch, self._transport.pages(f"{self.path}/batches"))
+
+    def template(self, target: FilePath) -> Path:
+        """An empty sheet with the columns that an import expects."""
+        path = with_query(f"{self.path}/template", {"format": format_of(target)})
+        return download(self._transport, path, target)
+
     def settings(self) -> Record:
         return Record(self._call("GET"))
 

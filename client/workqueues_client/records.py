@@ -129,6 +129,7 @@ class Batch(Record):
     id: int
     state: Literal["importing", "rejected", "checked", "open", "finished"]
     rows: int
+    total_rows: int | None
     added: int
     skipped: int
     counts: dict[Status, int]

@@ -112,7 +112,8 @@ class Run:
 
     def _should_end(self) -> bool:
         failed = self._stop_on_error and self._desk.summary.failed
-        return bool(self._stopped or self._client.stop_request.made or self._left <= 0 or failed)
+        asked = self._stopped or self._client.stop_request.made or self._desk.told_to_stop
+        return bool(asked or self._left <= 0 or failed)
 
     def _claim(self) -> bool:
         """Returns whether the loop goes on."""

@@ -6,8 +6,9 @@ import random
 import ssl
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import date
-from http.client import HTTPException, HTTPResponse
+from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -20,6 +21,7 @@ from .values import encode
 log = logging.getLogger("workqueues_client")
 
 _LONGEST_PAUSE_SECONDS = 3.0
+_EXPORT_SECONDS = 3600
 
 
 def new_key() -> str:
@@ -47,6 +49,17 @@ def as_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _response(connection: HTTPConnection, *, patient: bool) -> HTTPResponse:
+    if not patient:
+        return connection.getresponse()
+    # A large export is silent for minutes before its first byte.
+    sock, usual = connection.sock, connection.sock.gettimeout()
+    sock.settimeout(_EXPORT_SECONDS)
+    response = connection.getresponse()
+    sock.settimeout(usual)
+    return response
 
 
 class Transport:
@@ -120,11 +133,14 @@ class Transport:
             try:
                 connection = self.connections.take()
                 with self.connections.using(connection):
-                    connection.request(method, self._base + path, body, {**self._headers, **headers})
-                    response = connection.getresponse()
+                    # An upload that is refused early is cut off, and the answer still says why.
+                    with suppress(BrokenPipeError, ConnectionResetError):
+                        connection.request(method, self._base + path, body, {**self._headers, **headers})
+                    response = _response(connection, patient=read is not None)
                     if response.status < 300:
                         return (read or self._json)(response)
                     error = self._error(response)
+                    connection.close()  # The server may not have read the whole request.
                 retry_after = response.getheader("Retry-After", "")
             except ssl.SSLCertVerificationError as cause:
                 raise NotConfigured(f"{self.url} is not trusted: {cause}. Set SSL_CERT_FILE.") from cause

@@ -9,6 +9,8 @@ _FILE_OPTIONS = {
     "--sheet": "the sheet of a workbook",
     "--header-row": "the row that names the columns",
     "--encoding": "such as utf-8 or windows-1252",
+    "--separator": "comma, semicolon, tab, pipe or none",
+    "--layout": "plain makes every column part of the input",
     "--decimal": "the decimal separator: . or ,",
     "--date-order": "dmy, mdy or ymd",
     "--timezone": "for times without an offset, such as Europe/Paris",

@@ -29,7 +29,12 @@ def import_file(client: Client, arguments: Namespace) -> int:
         batch = client.batches.wait(
             batch.id,
             until="imported",
-            on_poll=lambda seen: bar.update(reading, description=f"Reading: {seen.rows:,} rows"),
+            on_poll=lambda seen: bar.update(
+                reading,
+                description=f"Reading: {seen.rows:,} rows",
+                completed=seen.rows,
+                total=seen.total_rows,
+            ),
         )
     if arguments.json:
         print_json(batch)
@@ -65,6 +70,8 @@ def _describe(batch: Batch) -> None:
         print("There are more errors; --json lists them.", file=sys.stderr)
     if batch.state == "rejected":
         print(f"Batch {batch.id} was rejected, and nothing was added.")
+        if batch.skipped:
+            print("--on-error skip adds the other rows.")
     elif batch.state == "checked":
         print(f"Checked {batch.rows:,} row(s): {batch.skipped:,} would be skipped. Nothing was added.")
     else:
