@@ -9,6 +9,7 @@ from workqueues.engine.records import read_record
 from workqueues.engine.shapes import Moment, Shape
 from workqueues.services import review
 from workqueues.services.access import Right, open_item
+from workqueues.services.erasing import erase_item
 from workqueues.services.sharing import find_account
 
 from .bodies import given
@@ -108,7 +109,16 @@ class AssignView(Endpoint):
         return item_answer(review.act(self.actor, item, "assign", **asked).pk)
 
 
+class EraseView(Endpoint):
+    @extend_schema(responses={200: Item})
+    def post(self, request: HttpRequest, item: int) -> HttpResponse:
+        """Removes every value that the item ever carried, and keeps the fact that it existed."""
+        erase_item(self.actor, item)
+        return item_answer(item)
+
+
 urlpatterns = [
+    route("items/<int:item>/erase", EraseView),
     route("items/<int:item>", ItemView),
     *(
         path(f"items/<int:item>/{move}", MoveView.as_view(move=move))

@@ -46,7 +46,7 @@ class ManyItems(Shape):
 
 
 class Action(Shape):
-    """`action`: requeue, hold, resolve, delete, assign (with `account`) or set_priority (with `priority`)."""
+    """`action`: requeue, hold, resolve, delete, erase, assign (to `account`) or set_priority (`priority`)."""
 
     action: str
     filter: Raw = values.NULL

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Case, F, Q, QuerySet, TextField, Value, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Greatest
 from msgspec import Raw
 
@@ -28,7 +28,8 @@ from . import references
 from .add import after
 from .announcements import announce
 
-EDITABLE = ~Q(status__in=[Status.PROCESSING, Status.DELETED])
+NOT_ERASED = ~Q(Exists(ItemContent.objects.filter(item=OuterRef("pk"), erased_at__isnull=False)))
+EDITABLE = ~Q(status__in=[Status.PROCESSING, Status.DELETED]) & NOT_ERASED
 
 
 class Move(NamedTuple):
@@ -47,7 +48,7 @@ def eligible(queue: Queue, action: str) -> Q:
         sources = Transition.objects.filter(target=target, by=Mover.PERSON)
         if target == Status.ON_HOLD and not queue.allow_hold_queued:
             sources = sources.exclude(source=Status.QUEUED)
-        return Q(status__in=sources.values("source"))
+        return Q(status__in=sources.values("source")) & (Q() if target == Status.DELETED else NOT_ERASED)
     return _ACTIONS[action].applies_to
 
 
@@ -69,7 +70,7 @@ def apply(queue: Queue, items: QuerySet[Item], move: Move, now: datetime) -> lis
     if move.action == "delete":
         named = ItemContent.objects.filter(item__in=ids, erased_at=None).values_list("reference", flat=True)
         references.free(queue, list(named), ids)
-    if move.action == "assign" and move.assignee:
+    if move.action == "assign" and move.assignee not in (None, move.actor):
         announce(queue, "item.assigned", ids)
     return ids
 

@@ -18,7 +18,7 @@ BITE = 2_000
 def remove_items(queue: Queue, ids: Sequence[int], *, forget_references_at: datetime | None) -> None:
     """Removes items with all that points at them. Their references stay taken until the given time."""
     with transaction.atomic():
-        held = TakenReference.objects.filter(digest__in=_digests(queue, ids), item_id__in=ids)
+        held = held_references(queue, ids)
         if forget_references_at:
             held.update(forget_at=forget_references_at)
         else:
@@ -57,13 +57,13 @@ def delete_with_files(rows: models.QuerySet[Any]) -> None:
     rows.delete()
 
 
-def _digests(queue: Queue, ids: Sequence[int]) -> list[UUID]:
+def held_references(queue: Queue, ids: Sequence[int]) -> models.QuerySet[TakenReference]:
     named = list(ItemContent.objects.filter(item__in=ids).values_list("reference", flat=True))
     found = references.digests(queue, named)
     if queue.unique_references == UniqueReferences.OFF:
         # It may have been turned off after these were taken without letter case.
         found += references.digests(Queue(pk=queue.pk, unique_references=UniqueReferences.IGNORE_CASE), named)
-    return [UUID(bytes=digest) for digest in found]
+    return TakenReference.objects.filter(digest__in=[UUID(bytes=d) for d in found], item_id__in=ids)
 
 
 def _pointing_at(target: type[models.Model]) -> Iterator[tuple[type[models.Model], str]]:

@@ -14,6 +14,7 @@ from workqueues.filters import ItemFilter
 from workqueues.models import Account, ExceptionType, Item, Outcome, Queue, Status
 
 from .access import Right, require
+from .erasing import erase_matching
 from .review import move_of
 
 BITE = 1_000
@@ -43,7 +44,6 @@ def act_on_many(
     limit: int | None = None,
 ) -> Report:
     require(actor, queue, Right.REVIEW)
-    move = move_of(actor, queue, action, comment, account, priority)
     if (filters is None) == (ids is None):
         raise Invalid.at("filter", 'Give either "filter" or "ids". An empty filter matches every item.')
     if ids is None:
@@ -55,6 +55,11 @@ def act_on_many(
         matching, risky = Item.objects.filter(queue=queue, pk__in=ids), Q(pk=0)
         missing = 0 if after_id else len(set(ids)) - matching.count()
 
+    if action.strip().lower() == "erase":
+        erased, busy = erase_matching(actor, queue, matching, dry_run=dry_run)
+        return Report(erased, busy + missing, 0, None)
+
+    move = move_of(actor, queue, action, comment, account, priority)
     eligible = moves.eligible(queue, move.action)
     if dry_run:
         found = matching.aggregate(

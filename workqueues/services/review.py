@@ -140,6 +140,8 @@ def _refusal(item: Item, action: str) -> WorkQueuesError:
         return ItemProcessing(
             f"A robot is working on item {item.pk}. Wait for it to finish, or abandon the item."
         )
+    if item.content.erased_at:
+        return TransitionNotAllowed(f"Item {item.pk} has been erased, and cannot be worked on again.")
     state = "resolved" if item.review == Review.RESOLVED else item.status.replace("_", " ")
     problem = f'Item {item.pk} has the status "{state}", which does not allow "{action}".'
     if action == "hold" and item.status == Status.QUEUED:

@@ -1,0 +1,58 @@
+"""Erasing, for a person who asks to be forgotten."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from workqueues.engine.erase import erase
+from workqueues.errors import Forbidden, ItemProcessing
+from workqueues.models import Account, Item, Queue, Status
+
+from . import audit
+from .access import Right, open_item, require, rights
+from .flows import related_ids
+
+BITE = 500
+
+
+def erase_matching(
+    actor: Account, queue: Queue, matching: QuerySet[Item], *, dry_run: bool
+) -> tuple[int, int]:
+    """Returns how many were erased, and how many were skipped since a robot is working on them."""
+    require(actor, queue, Right.MANAGE)
+    remaining = matching.filter(queue=queue, content__erased_at=None)
+    busy, free = remaining.filter(status=Status.PROCESSING), remaining.exclude(status=Status.PROCESSING)
+    if dry_run:
+        return free.count(), busy.count()
+    erased = last_id = 0
+    while bite := list(free.filter(id__gt=last_id).order_by("id").values_list("id", flat=True)[:BITE]):
+        erase_items(actor, bite)
+        erased, last_id = erased + len(bite), bite[-1]
+    return erased, busy.count()
+
+
+def erase_item(actor: Account, item_id: int) -> None:
+    open_item(actor, item_id, Right.MANAGE)
+    erase_items(actor, [item_id])
+
+
+@transaction.atomic
+def erase_items(actor: Account, item_ids: Sequence[int]) -> None:
+    """A flow copies an item's values from step to step, so the items of every step are erased."""
+    by_queue = defaultdict(list)
+    locked = Item.objects.filter(pk__in=related_ids(item_ids)).select_for_update().order_by("id")
+    for item_id, queue_id, status in locked.values_list("id", "queue", "status"):
+        if status == Status.PROCESSING:
+            raise ItemProcessing("A robot is working on it. Wait for it to finish, or abandon the item.")
+        by_queue[queue_id].append(item_id)
+    # A step that finished before its lock was taken has made one more item.
+    if Item.objects.filter(pk__in=related_ids(item_ids).difference(*by_queue.values())).exists():
+        raise ItemProcessing("It has just moved on to the next step. Try again.")
+    for queue in Queue.objects.filter(pk__in=by_queue):
+        if Right.MANAGE not in rights(actor, queue):
+            raise Forbidden("Erasing an item of a flow takes an owner of every step that it has reached.")
+        erase(queue, by_queue[queue.pk], actor, timezone.now())
+        audit.record(actor, "items.erased", queue=queue, items=by_queue[queue.pk])
