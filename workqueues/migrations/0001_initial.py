@@ -11,6 +11,7 @@ import django.utils.timezone
 import pgtrigger.compiler
 import pgtrigger.migrations
 import uuid
+import workqueues.models.attachment
 import workqueues.models.item_content
 import workqueues.models.queue
 import workqueues.models.webhook
@@ -448,6 +449,17 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Attachment',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.TextField()),
+                ('file', models.FileField(editable=False, upload_to=workqueues.models.attachment.random_path)),
+                ('size', models.BigIntegerField()),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('account', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Attempt',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -582,6 +594,11 @@ class Migration(migrations.Migration):
             model_name='attempt',
             name='item',
             field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='attempts', to='workqueues.item'),
+        ),
+        migrations.AddField(
+            model_name='attachment',
+            name='item',
+            field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='attachments', to='workqueues.item'),
         ),
         migrations.AddField(
             model_name='job',
@@ -782,6 +799,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='attempt',
             index=models.Index(models.F('item'), name='attempt_by_item'),
+        ),
+        migrations.AddConstraint(
+            model_name='attachment',
+            constraint=models.UniqueConstraint(models.F('item'), models.F('name'), name='one_attachment_per_name'),
         ),
         migrations.AddConstraint(
             model_name='membership',
