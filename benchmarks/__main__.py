@@ -22,6 +22,9 @@ def parse_options() -> Namespace:
     parser.add_argument("--bulk", type=int, default=20_000, help="Items in a timed add (%(default)s).")
     parser.add_argument("--processes", type=int, default=2, help="For a peer's robots (%(default)s).")
     parser.add_argument("--only", default="", metavar="TEXT", help="Only measurements with this in the name.")
+    parser.add_argument(
+        "--no-search-index", action="store_true", help="Saves waiting for it after each load."
+    )
     return parser.parse_args()
 
 
@@ -37,6 +40,8 @@ def main() -> None:
     names = [name for target in targets for name in (target.ours, target.beside) if options.only in name]
     with ExitStack() as stack:
         server = stack.enter_context(Installation(**features.SETTINGS))
+        if options.no_search_index:
+            server.drop_search_index()
         comparison = Comparison(server, options, stack)
         figures = alternate(
             {name: comparison.measurement(name) for name in dict.fromkeys(names)}, options.rounds
@@ -49,6 +54,8 @@ def main() -> None:
     print(f"PostgreSQL {version}, fsync {fsync}, synchronous_commit {commit}.")
     print(f"{options.robots} robots, {options.size:,} items of 1 KB waiting, {options.seconds:g} s a round.")
     print(f"Median of {options.rounds} round(s), then lowest and highest.")
+    indexing = "was dropped" if options.no_search_index else "is built after an add, and is not timed"
+    print(f"The search index of workqueues {indexing}.")
     checked = sum(len(system.finished) for system in comparison.systems)
     print(f"None of the {checked:,} finished items was handed out twice.\n")
     print_table(["Measurement", "Items a second"], figures.items())

@@ -22,6 +22,8 @@ def latency(small: int, large: int, rounds: int) -> None:
         queues = [
             Ours("plain", stack.enter_context(Installation()), size, 1) for size in (small, large * 4 // 5)
         ]
+        for queue in queues:
+            queue.server.drop_search_index()
         # First in line, where a claim would have to step over them.
         queues[1].server.fill("plain", large // 5, not_before=tomorrow)
         for queue in queues:

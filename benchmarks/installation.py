@@ -138,6 +138,10 @@ class Installation:
             self.call("POST", f"/api/v1/queues/{queue}/items/bulk", {"items": items})
         return range(first, self._added)
 
+    def drop_search_index(self) -> None:
+        """Makes settling many times shorter. Adds, claims and finishes never touch that index; searches do."""
+        self.sql("DROP INDEX content_search")
+
     def settle(self) -> None:
         """Lets the work that follows a load end, so that it is not timed as something else's."""
         while waiting := self.sql("SELECT count(*) FROM workqueues_itemcontent WHERE NOT indexed")[0][0]:

@@ -45,13 +45,12 @@ class System(ABC):
     def top_up(self) -> None:
         waiting = self.added - len(self.finished)
         if waiting < _LOWEST_SHARE * self.size:
-            note(f"{self.name}: adding {self.size - waiting:,} items")
             self.adding_rate(self.size - waiting)
 
     def adding_rate(self, count: int) -> float:
         seconds = self.add(count)
         self.added += count
-        self.settle()
+        note(f"{self.name}: added {count:,} in {seconds:.1f} s, settled in {seconds_of(self.settle):.1f} s")
         return count / seconds
 
     def working_rate(self, work: Callable[[], Work]) -> float:
