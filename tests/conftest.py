@@ -4,6 +4,7 @@ import pytest
 from django.apps import apps
 
 from tests.support.api import Api
+from tests.support.clock import NOW
 from workqueues.models import Account, Environment, Grant, Transition
 from workqueues.services.queues import create_queue
 from workqueues.services.tokens import issue_token
@@ -70,3 +71,10 @@ def api_as(make_account, token_of, queue):
         return Api(token_of(make_account(name, level, queue, robot=True)))
 
     return make
+
+
+@pytest.fixture
+def clock(time_machine):
+    """Time stands still at NOW until `clock.shift(…)`."""
+    time_machine.move_to(NOW, tick=False)
+    return time_machine

@@ -1,20 +1,11 @@
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
 from tests.support.api import ok, refused
+from tests.support.clock import at
 
-NOW = datetime(2030, 1, 7, 9, tzinfo=UTC)
-
-
-def at(**offset):
-    return (NOW + timedelta(**offset)).isoformat().replace("+00:00", "Z")
-
-
-@pytest.fixture(autouse=True)
-def clock(time_machine, queue):
-    time_machine.move_to(NOW, tick=False)
-    return time_machine
+pytestmark = pytest.mark.usefixtures("clock", "queue")
 
 
 def claimed(api, **fields):

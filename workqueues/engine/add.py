@@ -102,9 +102,15 @@ def add_items(
         taken = reserve(queue, list(drafts.values()))
         indexes = list(drafts)
         holding = dict(drafts)
+        # Under reject_all a holder in this same call will never exist, so its id would mislead.
+        never_added = {d.row.id: n for n, d in drafts.items()} if taken and on_error == REJECT_ALL else {}
         for position, holder in taken.items():
-            index = indexes[position]
-            errors[index] = references.duplicate(holding.pop(index).row.reference, holder)
+            reference = holding.pop(indexes[position]).row.reference
+            errors[indexes[position]] = (
+                references.repeated(reference, never_added[holder])
+                if holder in never_added
+                else references.duplicate(reference, holder)
+            )
 
         last_wanted = len(items)
         if errors and on_error != SKIP:

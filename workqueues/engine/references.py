@@ -65,6 +65,10 @@ def duplicate(reference: str, holder: int) -> DuplicateReference:
     )
 
 
+def repeated(reference: str, first_index: int) -> DuplicateReference:
+    return DuplicateReference.at("reference", f'"{reference}" repeats the item at index {first_index}.')
+
+
 def lookups(queue: Queue, text: str, *, prefix: bool) -> dict[str, str]:
     """ItemContent lookups for a reference or its beginning. Letter case counts only on an `exact` queue."""
     text = label("reference_prefix" if prefix else "reference", text)
