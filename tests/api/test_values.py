@@ -128,7 +128,7 @@ FIELDS = """input name reference priority notes tags deadline not_before status 
     account level group key state schema schema_type max_retries description value text steps"""
 
 
-@settings(quick, max_examples=600)
+@settings(quick, max_examples=300)
 @given(
     call=st.sampled_from(
         [

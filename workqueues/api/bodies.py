@@ -54,8 +54,9 @@ def read_part(part: bytes | msgspec.Raw, shape: type[T]) -> T:
 
 
 def given(body: msgspec.Struct) -> dict[str, Any]:
-    """The fields that were sent, of a body whose defaults are UNSET."""
-    return {name: value for name, value in msgspec.structs.asdict(body).items() if value is not msgspec.UNSET}
+    """The fields that were sent, of a body whose defaults are UNSET or, for JSON values, empty."""
+    not_sent = (msgspec.UNSET, msgspec.Raw())
+    return {name: value for name, value in msgspec.structs.asdict(body).items() if value not in not_sent}
 
 
 def _explained(message: str, shape: Any) -> WorkQueuesError:

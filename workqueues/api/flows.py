@@ -5,13 +5,13 @@ from drf_spectacular.utils import extend_schema
 from msgspec import Struct
 
 from workqueues import models
+from workqueues.engine.item_json import Item
 from workqueues.engine.shapes import Claim, Shape
 from workqueues.services import flows
 from workqueues.services.access import find_environment
 
 from .batches import Batch
 from .endpoint import Endpoint, answer, route
-from .item_json import Item
 from .openapi import IDEMPOTENCY_KEY, PAGE, listing_of
 from .queue_items import ManyItems, OneItem, add_many, add_one
 from .work import Claimed, claim_from

@@ -3,8 +3,9 @@
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from drf_spectacular.utils import extend_schema
-from msgspec import UNSET, Raw, UnsetType
+from msgspec import UNSET, Raw, UnsetType, field
 
+from workqueues.engine.item_json import Item, item_json
 from workqueues.engine.records import read_record
 from workqueues.engine.shapes import Moment, Shape
 from workqueues.services import review
@@ -14,19 +15,16 @@ from workqueues.services.sharing import find_account
 
 from .bodies import given
 from .endpoint import Endpoint, answer, route
-from .item_json import Item, item_json
-
-_NOT_SENT = Raw()
 
 
 class ItemChanges(Shape):
     """A `version`, if sent, must be the item's."""
 
     version: int | None = None
-    input: Raw = _NOT_SENT
-    output: Raw = _NOT_SENT
-    analytics: Raw = _NOT_SENT
-    checkpoint: Raw = _NOT_SENT
+    input: Raw = field(default_factory=Raw)
+    output: Raw = field(default_factory=Raw)
+    analytics: Raw = field(default_factory=Raw)
+    checkpoint: Raw = field(default_factory=Raw)
     name: str | UnsetType | None = UNSET
     reference: str | UnsetType | None = UNSET
     priority: str | UnsetType = UNSET
@@ -65,9 +63,7 @@ class ItemView(Endpoint):
     @extend_schema(request=ItemChanges, responses={200: Item})
     def patch(self, request: HttpRequest, item: int) -> HttpResponse:
         """Changes the fields that are sent."""
-        changes = {
-            name: value for name, value in given(self.body(ItemChanges)).items() if value is not _NOT_SENT
-        }
+        changes = given(self.body(ItemChanges))
         version = changes.pop("version")
         return item_answer(review.edit_item(self.actor, item, changes, version=version).pk)
 

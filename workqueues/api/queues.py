@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+import msgspec
 from django.db.models import Field
 from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import extend_schema
@@ -32,7 +33,10 @@ def _json_type(name: str) -> Any:
 _SETTINGS = [(name, _json_type(name)) for name in queues.SETTINGS if name != "schema"]
 QueueSettings: Any = defstruct(
     "QueueSettings",
-    [*((name, kind | UnsetType, UNSET) for name, kind in _SETTINGS), ("schema", Raw, Raw())],
+    [
+        *((name, kind | UnsetType, UNSET) for name, kind in _SETTINGS),
+        ("schema", Raw, msgspec.field(default_factory=Raw)),
+    ],
     bases=(Shape,),
 )
 _FACTS = [("environment", str), ("flow", str | None), ("created_at", datetime), ("updated_at", datetime)]
@@ -65,7 +69,7 @@ def queue_json(queue: models.Queue) -> Struct:
 
 def _settings(view: Endpoint) -> dict[str, Any]:
     settings = given(view.body(QueueSettings))
-    if sent := settings.pop("schema"):
+    if sent := settings.pop("schema", None):
         stored = values.storable("schema", sent)
         if stored == "null" or stored.startswith('"'):
             settings["schema"] = values.loads(stored)

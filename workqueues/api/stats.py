@@ -1,5 +1,4 @@
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import extend_schema
@@ -7,6 +6,7 @@ from msgspec import Struct
 
 from workqueues import limits
 from workqueues.services.access import Right, require
+from workqueues.services.predictions import Prediction, predict
 from workqueues.services.stats import exception_groups, queue_stats
 
 from .endpoint import Endpoint, Listing, answer, route
@@ -20,7 +20,7 @@ class Stats(Struct):
     at_risk: int
     breached: int
     oldest_ready_at: datetime | None
-    prediction: Any
+    prediction: Prediction
 
 
 class ExceptionGroup(Struct):
@@ -38,9 +38,18 @@ class ExceptionGroup(Struct):
 class StatsView(Endpoint):
     @extend_schema(responses={200: Stats})
     def get(self, request: HttpRequest, queue: str) -> HttpResponse:
-        c, oldest_ready_at = queue_stats(self.actor, self.open_queue(queue))
+        found = self.open_queue(queue)
+        c, oldest_ready_at = queue_stats(self.actor, found)
         return answer(
-            Stats(c.by_status, c.ready, c.open_exceptions, c.at_risk, c.breached, oldest_ready_at, None)
+            Stats(
+                c.by_status,
+                c.ready,
+                c.open_exceptions,
+                c.at_risk,
+                c.breached,
+                oldest_ready_at,
+                predict(found),
+            )
         )
 
 

@@ -8,13 +8,13 @@ from drf_spectacular.utils import extend_schema
 from msgspec import Struct
 
 from workqueues.engine.claim import Empty
+from workqueues.engine.item_json import Item, item_json
 from workqueues.engine.shapes import Claim, Progress, Result
 from workqueues.errors import Invalid, WorkQueuesError
 from workqueues.models import Queue
-from workqueues.services import work
+from workqueues.services import job_robots, work
 
 from .endpoint import Endpoint, answer, route
-from .item_json import Item, item_json
 from .openapi import IDEMPOTENCY_KEY
 
 
@@ -71,7 +71,8 @@ class ProgressView(Endpoint):
     @extend_schema(request=Progress, responses={200: Renewed})
     def post(self, request: HttpRequest, item: int) -> HttpResponse:
         """Renews the lease, and saves a note or a checkpoint."""
-        return answer(Renewed(work.report_progress(self.actor, item, self.body(Progress)), False))
+        expires_at = work.report_progress(self.actor, item, self.body(Progress))
+        return answer(Renewed(expires_at, job_robots.holder_must_stop(self.actor, item)))
 
 
 urlpatterns = [

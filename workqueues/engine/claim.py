@@ -24,6 +24,7 @@ class Want(NamedTuple):
     robot_id: int
     most: int
     lease_seconds: int | None
+    job_id: int | None = None
 
 
 class Empty(msgspec.Struct):
@@ -81,9 +82,8 @@ def _claim(
     places, last = [], 0
     for want in wants:
         seconds = lease_length(queue, want.lease_seconds)
-        places.append(
-            {"robot": want.robot_id, "seconds": seconds, "first": last + 1, "last": last + want.most}
-        )
+        holder = {"robot": want.robot_id, "job": want.job_id, "seconds": seconds}
+        places.append({**holder, "first": last + 1, "last": last + want.most})
         last += want.most
     rows = run(
         "claim",

@@ -35,6 +35,7 @@ class Ending(msgspec.Struct, omit_defaults=True, gc=False):
     choices: list[str] = []
     cause: str = ""
     until: datetime | None = None
+    new_deadline: datetime | None = None
     checksum: int = 0
 
 
@@ -55,7 +56,11 @@ def ending_of(result: Result) -> Ending:
         raise Invalid.at("exception", f'It goes with the outcome "exception", not "{outcome}".')
     if (outcome == "postponed") != (result.until is not None):
         raise Invalid.at("until", 'It is needed with the outcome "postponed", and with no other.')
-    ending.until = text.moment("until", result.until)
+    if result.until:
+        ending.until = text.moment("until", result.until)
+        ending.new_deadline = text.moment("deadline", result.deadline)
+    elif result.deadline:
+        raise Invalid.at("deadline", 'It goes only with the outcome "postponed".')
     ending.checksum = zlib.crc32(msgspec.json.encode(ending))
     return ending
 

@@ -14,7 +14,7 @@ from .text import UNSTORABLE, UNSTORABLE_PROBLEM
 
 JsonText = str | bytes | msgspec.Raw
 
-NULL = msgspec.Raw(b"null")
+_NULL = msgspec.Raw(b"null")
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _BRACKET = re.compile(r"[\[\]{}]")
@@ -39,6 +39,10 @@ _decoder = json.JSONDecoder(parse_float=Number, parse_int=Number)
 _encoder = msgspec.json.Encoder(enc_hook=_write_number, decimal_format="number")
 
 
+def null() -> msgspec.Raw:
+    return _NULL
+
+
 def loads(text: str) -> Any:
     """Reads text that `storable` has passed."""
     return _decoder.decode(text)
@@ -50,7 +54,7 @@ def dumps(value: Any) -> str:
 
 def storable(field: str, value: JsonText) -> str:
     """The value as it is stored. Raises if it is not JSON, or is past a limit."""
-    if value is NULL:
+    if value is _NULL:
         return "null"
     try:
         compact = msgspec.json.format(value.encode() if isinstance(value, str) else value, indent=-1)

@@ -137,6 +137,7 @@ class Migration(migrations.Migration):
                 ('waiting_seconds', models.FloatField(db_default=0)),
                 ('sla_met', models.BigIntegerField(db_default=0)),
                 ('sla_missed', models.BigIntegerField(db_default=0)),
+                ('daily', models.BooleanField(db_default=False, help_text='It stands for a whole day of UTC, at its noon.')),
                 ('folded', models.BooleanField(db_default=False)),
             ],
         ),
@@ -205,6 +206,7 @@ class Migration(migrations.Migration):
                 ('attempt', models.IntegerField(db_default=0)),
                 ('try_number', models.IntegerField(db_default=0, help_text='Counts retries and requeues; never reset.')),
                 ('retries', models.IntegerField(db_default=0, help_text='Automatic retries since the last requeue.')),
+                ('job_id', models.BigIntegerField(help_text='The job that the robot runs as.', null=True)),
                 ('started_at', models.DateTimeField(null=True)),
                 ('lease', models.UUIDField(editable=False, null=True)),
                 ('lease_seconds', models.IntegerField(null=True)),
@@ -688,7 +690,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name='batch',
             name='queue',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='batches', to='workqueues.queue'),
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='batches', to='workqueues.queue'),
         ),
         migrations.AddField(
             model_name='robotvisit',
@@ -944,6 +946,10 @@ class Migration(migrations.Migration):
             model_name='figure',
             index=models.Index(models.F('queue'), models.F('hour'), condition=models.Q(('folded', False)), name='figure_to_fold'),
         ),
+        migrations.AddIndex(
+            model_name='figure',
+            index=models.Index(models.F('daily'), models.F('hour'), condition=models.Q(('folded', True)), name='figure_by_age'),
+        ),
         migrations.AddConstraint(
             model_name='cause',
             constraint=models.UniqueConstraint(models.F('queue'), models.F('key'), name='cause_once'),
@@ -951,6 +957,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='batch',
             index=models.Index(models.F('id'), condition=models.Q(('state', 'open')), name='batch_open'),
+        ),
+        migrations.AddIndex(
+            model_name='batch',
+            index=models.Index(models.F('queue'), models.F('created_at'), name='batch_by_age'),
         ),
         migrations.AddConstraint(
             model_name='robotvisit',

@@ -18,7 +18,7 @@ class BatchState(models.TextChoices):
 class Batch(models.Model):
     """The items of one bulk add or import."""
 
-    queue = models.ForeignKey(Queue, models.CASCADE, related_name="batches")
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="batches", db_index=False)
     account = models.ForeignKey(Account, models.PROTECT, related_name="batches")
     state = models.CharField(max_length=9, choices=BatchState, default=BatchState.OPEN)
     rows = models.IntegerField(default=0)
@@ -33,7 +33,10 @@ class Batch(models.Model):
 
     class Meta:
         verbose_name_plural = "batches"
-        indexes = [models.Index("id", condition=Q(state=BatchState.OPEN), name="batch_open")]
+        indexes = [
+            models.Index("id", condition=Q(state=BatchState.OPEN), name="batch_open"),
+            models.Index("queue", "created_at", name="batch_by_age"),
+        ]
 
     def __str__(self) -> str:
         return f"Batch {self.pk}"

@@ -24,12 +24,14 @@ class Figure(models.Model):
     waiting_seconds = models.FloatField(db_default=0)
     sla_met = models.BigIntegerField(db_default=0)
     sla_missed = models.BigIntegerField(db_default=0)
+    daily = models.BooleanField(db_default=False, help_text="It stands for a whole day of UTC, at its noon.")
     folded = models.BooleanField(db_default=False)
 
     class Meta:
         indexes = [
             models.Index("queue", "hour", name="figure_by_hour"),
             models.Index("queue", "hour", condition=Q(folded=False), name="figure_to_fold"),
+            models.Index("daily", "hour", condition=Q(folded=True), name="figure_by_age"),
         ]
 
     def __str__(self) -> str:

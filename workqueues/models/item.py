@@ -70,6 +70,7 @@ class Item(models.Model):
     try_number = models.IntegerField(db_default=0, help_text="Counts retries and requeues; never reset.")
     retries = models.IntegerField(db_default=0, help_text="Automatic retries since the last requeue.")
     robot = models.ForeignKey(Account, null=True, related_name="+", **LOOSE)
+    job_id = models.BigIntegerField(null=True, help_text="The job that the robot runs as.")
     started_at = models.DateTimeField(null=True)
     # Outlives a lapse until a person touches the item, so that a late result still counts.
     lease = models.UUIDField(null=True, editable=False)

@@ -14,6 +14,7 @@ from workqueues.models import Account, Item, Queue, Status
 from . import audit
 from .access import Right, open_item, require, rights
 from .flows import related_ids
+from .import_removal import erase_from_imports
 
 BITE = 500
 
@@ -54,5 +55,7 @@ def erase_items(actor: Account, item_ids: Sequence[int]) -> None:
     for queue in Queue.objects.filter(pk__in=by_queue):
         if Right.MANAGE not in rights(actor, queue):
             raise Forbidden("Erasing an item of a flow takes an owner of every step that it has reached.")
+        for item in Item.objects.filter(pk__in=by_queue[queue.pk]).select_related("content"):
+            erase_from_imports(item)
         erase(queue, by_queue[queue.pk], actor, timezone.now())
         audit.record(actor, "items.erased", queue=queue, items=by_queue[queue.pk])

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from workqueues.api.item_json import item_json
+from workqueues.engine.item_json import item_json
 from workqueues.engine.records import ItemRecord, read_records
 from workqueues.formats import values
 from workqueues.formats.tables.download import Download

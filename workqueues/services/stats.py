@@ -64,12 +64,19 @@ def counts_of(queue_ids: Iterable[int]) -> dict[int, Counts]:
     return counts
 
 
-def queue_stats(actor: Account, queue: Queue) -> QueueStats:
-    require(actor, queue, Right.READ)
-    now, counts = timezone.now(), counts_of([queue.pk])[queue.pk]
+def queue_counts(queue: Queue, now: datetime) -> Counts:
+    """With `ready` exact."""
+    counts = counts_of([queue.pk])[queue.pk]
     queued = Item.objects.filter(queue=queue, status=Status.QUEUED)
     counts.ready += due_items(now).filter(queue=queue).exclude(expires_at__lte=now).count()
     counts.ready = max(0, counts.ready - queued.filter(ready=True, expires_at__lte=now).count())
+    return counts
+
+
+def queue_stats(actor: Account, queue: Queue) -> QueueStats:
+    require(actor, queue, Right.READ)
+    now = timezone.now()
+    counts, queued = queue_counts(queue, now), Item.objects.filter(queue=queue, status=Status.QUEUED)
     ready = queued.exclude(not_before__gt=now).exclude(expires_at__lte=now).order_by("id")
     return QueueStats(counts, ready.values_list("created_at", flat=True).first() if counts.ready else None)
 

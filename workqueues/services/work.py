@@ -20,6 +20,7 @@ from workqueues.engine.waiting import wait_until
 from workqueues.errors import Invalid, TooLarge, WorkQueuesError
 from workqueues.models import Account, Queue, RobotVisit
 
+from . import job_robots
 from .access import Right, open_queue_by_id, queue_of_item, require
 from .adding import require_in_service
 from .tokens import signed_in_again
@@ -49,7 +50,9 @@ def claim(
     require(actor, queue, Right.WORK)
     checked = _checked_results(asked)
     endings = [ending for ending in checked if isinstance(ending, Ending)]
-    call = Call(queue, endings, Want(actor.pk, asked.max, asked.lease_seconds), match_of(queue, asked))
+    job = job_robots.standing(actor, asked.job)
+    want = Want(actor.pk, asked.max, asked.lease_seconds, job.job_id)
+    call = Call(queue, endings, want, match_of(queue, asked))
     refusal = None
     try:
         require_in_service(queue, through_flow=through_flow)
@@ -57,18 +60,21 @@ def claim(
         refusal = error
 
     _note_visit(actor, queue)
-    call = _taking_nothing(call) if refusal or not asked.max else call._replace(key=key)
+    call = _taking_nothing(call) if refusal or job.must_stop or not asked.max else call._replace(key=key)
     settled, items, repeated = exchange(call) if endings or call.want.most else ([], [], False)
     in_turn = iter(settled)
     finished = [next(in_turn) if isinstance(ending, Ending) else ending for ending in checked]
     if refusal and (asked.max or asked.wait_seconds or not finished):
         raise refusal
-    if items:
-        return Exchange(finished, items, None)
-    if not repeated:
+    empty: Empty | None = Empty("stop_requested" if job.must_stop else "empty")
+    if job.must_stop:
+        # A claim whose answer was lost still gets its items, or they would be held by nobody.
+        items = (repeat(key) if key else None) or []
+    elif not (items or repeated):
         items, empty = _keep_trying(actor, call._replace(endings=[]), asked.wait_seconds, through_flow)
-        return Exchange(finished, items, empty)
-    return Exchange(finished, [], Empty("empty"))
+    if items:
+        job_robots.note_item_taken(job)
+    return Exchange(finished, items, None if items else empty)
 
 
 def _checked_results(asked: Claim) -> list[Ending | WorkQueuesError]:
@@ -103,9 +109,11 @@ def _keep_trying(
             return [], None
         if empty is None and spent < max(_PATIENCE_SECONDS, wait_seconds):
             time.sleep(min(spent, 0.05))
-        elif empty is None or not _wait_for_item(call, wait_seconds - spent):
+        elif empty is None or not _wait_for_item(actor, call, wait_seconds - spent):
             return _give_up(call, empty or Empty("empty"))
         if empty:
+            if job_robots.standing(actor, call.want.job_id).must_stop:
+                return _give_up(call, Empty("stop_requested"))
             actor = signed_in_again(actor)
             call = call._replace(queue=open_queue_by_id(actor, call.queue.pk))
             require(actor, call.queue, Right.WORK)
@@ -114,12 +122,14 @@ def _keep_trying(
             return items, None
 
 
-def _wait_for_item(call: Call, seconds: float) -> bool:
+def _wait_for_item(actor: Account, call: Call, seconds: float) -> bool:
     def worth_another_look() -> bool:
+        if job_robots.standing(actor, call.want.job_id).must_stop:
+            return True
         unchanged = Queue.objects.filter(pk=call.queue.pk, updated_at=call.queue.updated_at).exists()
         return not unchanged or why_empty(call.queue, call.match, timezone.now()) is None
 
-    return wait_until(("item", call.queue.pk, call.match), worth_another_look, seconds)
+    return wait_until(("item", call.queue.pk, call.match, call.want.job_id), worth_another_look, seconds)
 
 
 def _give_up(call: Call, empty: Empty) -> tuple[list[ItemRecord], Empty | None]:

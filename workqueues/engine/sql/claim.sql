@@ -18,9 +18,9 @@ WITH next AS MATERIALIZED (
         %(chosen)s::bigint[], array(SELECT id FROM next ORDER BY deadline IS NULL, priority, deadline, id)
     ) AS ids
 ), handed AS MATERIALIZED (
-    SELECT want.robot, want.seconds, want.first + taken.n AS place, taken.id
+    SELECT want.robot, want.job, want.seconds, want.first + taken.n AS place, taken.id
     FROM places,
-        json_to_recordset(%(wants)s::json) AS want (robot bigint, seconds int, first int, last int),
+        json_to_recordset(%(wants)s::json) AS want (robot bigint, job bigint, seconds int, first int, last int),
         unnest(places.ids[want.first:want.last]) WITH ORDINALITY AS taken (id, n)
 ), claimed AS (
     UPDATE workqueues_item item SET
@@ -28,6 +28,7 @@ WITH next AS MATERIALIZED (
         ready = false,
         attempt = item.attempt + 1,
         robot_id = handed.robot,
+        job_id = handed.job,
         started_at = %(now)s,
         lease = gen_random_uuid(),
         lease_seconds = handed.seconds,

@@ -7,7 +7,7 @@ WITH held AS MATERIALIZED (
                 OR result.exception_type = 'abandoned' AND %(retry_abandoned)s) AS retry
     FROM json_to_recordset(%(endings)s::json) AS result (
             id bigint, lease text, outcome text, output text, analytics text, exception_type text, reason text,
-            details text, choices text[], cause text, until timestamptz, checksum bigint
+            details text, choices text[], cause text, until timestamptz, new_deadline timestamptz, checksum bigint
         ),
         LATERAL (
             SELECT status = 'exception' AS late, attempt, try_number, retries, robot_id, started_at, queued_at,
@@ -46,8 +46,10 @@ WITH held AS MATERIALIZED (
         cause = CASE WHEN d.failed THEN d.cause ELSE '' END,
         failed_at = CASE WHEN d.failed THEN %(now)s END,
         review = CASE WHEN d.failed THEN 'open' ELSE '' END,
+        deadline = coalesce(d.new_deadline, item.deadline),
         sla_status = CASE
-            WHEN item.deadline < %(now)s THEN 'breached'
+            WHEN d.new_deadline > %(now)s THEN CASE WHEN item.risk_at <= %(now)s THEN 'at_risk' ELSE 'ok' END
+            WHEN coalesce(d.new_deadline, item.deadline) < %(now)s THEN 'breached'
             WHEN d.next_status = 'processed' AND item.sla_status <> '' THEN 'ok'
             ELSE item.sla_status END,
         version = item.version + 1,

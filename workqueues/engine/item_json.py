@@ -1,11 +1,11 @@
-"""An item as the API shows it."""
+"""An item as REST and exports show it."""
 
 from datetime import datetime
 
 from msgspec import UNSET, Raw, Struct, UnsetType
 
-from workqueues.engine.fields import PRIORITIES
-from workqueues.engine.records import ItemRecord
+from .fields import PRIORITIES
+from .records import ItemRecord
 
 _PRIORITY_NAMES = {value: name for name, value in PRIORITIES.items()}
 
