@@ -54,6 +54,10 @@ class QueueNotFound(NotFound):
     code = "QUEUE_NOT_FOUND"
 
 
+class MethodNotAllowed(WorkQueuesError):
+    code = "METHOD_NOT_ALLOWED"
+
+
 class DuplicateReference(WorkQueuesError):
     code = "DUPLICATE_REFERENCE"
 
