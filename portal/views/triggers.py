@@ -1,0 +1,123 @@
+"""A queue's Trigger and Jobs tabs."""
+
+import shlex
+from typing import Any
+
+from django.contrib import messages
+from django.forms import model_to_dict
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_POST
+
+from portal.extensions import queue_tab
+from portal.forms.triggers import ScheduleForm, TriggerForm
+from portal.paging import page_of
+from portal.refusals import errors_on
+from workqueues.models import Account, Queue
+from workqueues.models.job import JobStatus
+from workqueues.models.trigger import Trigger
+from workqueues.services import jobs, schedules, triggers
+from workqueues.services.access import Right, open_queue_by_id, require, rights
+
+
+def _may_read(account: Account, queue: Queue) -> bool:
+    return Right.READ in rights(account, queue)
+
+
+queue_tab(gettext_lazy("Trigger"), "queue_trigger", order=50, when=_may_read)
+queue_tab(gettext_lazy("Jobs"), "queue_jobs", order=60, when=_may_read)
+
+
+def _open(request: Any, queue_id: int, right: Right) -> Queue:
+    queue = open_queue_by_id(request.user, queue_id)
+    require(request.user, queue, right)
+    return queue
+
+
+def trigger_page(request: Any, queue_id: int) -> HttpResponse:
+    queue = _open(request, queue_id, Right.READ)
+    trigger = triggers.find_trigger(request.user, queue)
+    context = {
+        "queue": queue,
+        "trigger": trigger,
+        "agent_command": trigger and shlex.join(["wq", "agent", trigger.process, "--", "python", "robot.py"]),
+        "schedules": schedules.list_schedules(request.user, queue).select_related("task__crontab"),
+        "may_manage": Right.MANAGE in rights(request.user, queue),
+        "now": timezone.now(),
+    }
+    return render(request, "triggers/trigger.html", context)
+
+
+def edit_trigger(request: Any, queue_id: int) -> HttpResponse:
+    queue = _open(request, queue_id, Right.MANAGE)
+    current = triggers.find_trigger(request.user, queue) or Trigger()
+    form = TriggerForm(request.POST or None, initial=model_to_dict(current, triggers.SETTINGS))
+    if form.is_valid():
+        with errors_on(form):
+            triggers.set_trigger(request.user, queue, **form.cleaned_data)
+            messages.success(request, _("The trigger is saved."))
+            return redirect("queue_trigger", queue.pk)
+    return render(request, "triggers/form.html", {"queue": queue, "form": form, "heading": _("Trigger")})
+
+
+@require_POST
+def delete_trigger(request: Any, queue_id: int) -> HttpResponse:
+    triggers.delete_trigger(request.user, open_queue_by_id(request.user, queue_id))
+    messages.success(request, _("The trigger is deleted."))
+    return redirect("queue_trigger", queue_id)
+
+
+def new_schedule(request: Any, queue_id: int) -> HttpResponse:
+    queue = _open(request, queue_id, Right.MANAGE)
+    form = ScheduleForm(request.POST or None, initial={"timezone": timezone.get_current_timezone_name()})
+    if form.is_valid():
+        with errors_on(form):
+            schedules.add_schedule(request.user, queue, **form.cleaned_data)
+            messages.success(request, _("The schedule is added."))
+            return redirect("queue_trigger", queue.pk)
+    return render(request, "triggers/form.html", {"queue": queue, "form": form, "heading": _("New schedule")})
+
+
+@require_POST
+def delete_schedule(request: Any, queue_id: int, schedule_id: int) -> HttpResponse:
+    schedules.delete_schedule(request.user, open_queue_by_id(request.user, queue_id), schedule_id)
+    messages.success(request, _("The schedule is deleted."))
+    return redirect("queue_trigger", queue_id)
+
+
+def jobs_page(request: Any, queue_id: int) -> HttpResponse:
+    queue, status = _open(request, queue_id, Right.READ), request.GET.get("status", "")
+    context = {
+        "queue": queue,
+        "page": page_of(request, jobs.list_jobs(request.user, queue=queue, status=status)),
+        "unserved": jobs.longest_unserved(request.user, queue),
+        "status": status,
+        "statuses": JobStatus.choices,
+        "may_manage": Right.MANAGE in rights(request.user, queue),
+    }
+    return render(request, "triggers/jobs.html", context)
+
+
+@require_POST
+def stop_job(request: Any, job_id: int) -> HttpResponse:
+    job = jobs.stop_job(request.user, job_id)
+    told = _("Job %d will finish its item and take no other.") if job.is_live else _("Job %d has ended.")
+    messages.success(request, told % job.pk)
+    return redirect("queue_jobs", job.queue_id)
+
+
+urlpatterns = [
+    path("queues/<int:queue_id>/trigger/", trigger_page, name="queue_trigger"),
+    path("queues/<int:queue_id>/trigger/edit/", edit_trigger, name="edit_trigger"),
+    path("queues/<int:queue_id>/trigger/delete/", delete_trigger, name="delete_trigger"),
+    path("queues/<int:queue_id>/schedules/new/", new_schedule, name="new_schedule"),
+    path(
+        "queues/<int:queue_id>/schedules/<int:schedule_id>/delete/", delete_schedule, name="delete_schedule"
+    ),
+    path("queues/<int:queue_id>/jobs/", jobs_page, name="queue_jobs"),
+    path("jobs/<int:job_id>/stop/", stop_job, name="stop_job"),
+]
