@@ -139,7 +139,7 @@ class Installation:
         return range(first, self._added)
 
     def drop_search_index(self) -> None:
-        """Makes settling many times shorter. Adds, claims and finishes never touch that index; searches do."""
+        """Makes settling many times shorter. No add, claim or finish touches that index."""
         self.sql("DROP INDEX content_search")
 
     def settle(self) -> None:
