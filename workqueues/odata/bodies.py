@@ -37,7 +37,7 @@ class Body:
             if spelling in self.named:
                 raise Invalid.at(self._prefix + spelling, "It is given twice.")
             self.named.add(spelling)
-            if value != values.NULL:
+            if value != values.null():
                 self._given[spelling] = value
 
     def __contains__(self, name: str) -> bool:
@@ -80,9 +80,9 @@ class Body:
         except (msgspec.ValidationError, UnicodeError):
             raise self.refusal(name, text.OFFSET_NEEDED) from None
 
-    def content(self, name: str, default: Raw = values.NULL) -> Raw:
+    def content(self, name: str, default: Raw | None = None) -> Raw:
         """A user's own value, as sent. `"Amount@odata.type"` describes a field, and is not one."""
-        value = self._given.get(name, default)
+        value = self._given.get(name, default or values.null())
         if _ANNOTATION.encode() not in (sent := bytes(value)) or not sent.startswith(b"{"):
             return value
         fields = _OBJECT.decode(values.storable(name, value))
@@ -95,7 +95,7 @@ class Body:
 
     def entries(self, name: str) -> list[Raw]:
         try:
-            return msgspec.json.decode(self._given.get(name, values.NULL), type=list[Raw])
+            return msgspec.json.decode(self._given.get(name, values.null()), type=list[Raw])
         except msgspec.DecodeError:
             raise self.refusal(name, "It must be a list.") from None
 
