@@ -1,0 +1,39 @@
+"""uv run python -m tests.faults [--items N] [--robots N] [--seed N] [--without GUARD]"""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from .checker import violations
+from .run import GUARDS, TARGETS, FaultRun
+
+parser = argparse.ArgumentParser(
+    description="Kills every part at random under load, and checks what is left."
+)
+parser.add_argument("--items", type=int, default=100_000)
+parser.add_argument("--robots", type=int, default=16)
+parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+parser.add_argument(
+    "--targets", nargs="+", choices=sorted(set(TARGETS)), default=TARGETS, help="What to kill."
+)
+parser.add_argument("--without", choices=GUARDS, help="Take a guard out. The check should then fail.")
+options = parser.parse_args()
+
+print(f"{options.robots} robots, {options.items:,} items, seed {options.seed}", flush=True)
+began = time.monotonic()
+with tempfile.TemporaryDirectory(prefix="workqueues-faults-") as folder:
+    run = FaultRun(Path(folder), **vars(options))
+    evidence = run.carry_out()
+
+endings = Counter(item["exception_type"] or item["status"] for item in evidence.items.values())
+print(f"Took {time.monotonic() - began:.0f} s. Killed: {dict(run.kills)}")
+cut_off = {line["key"] for line in evidence.lines("cut_off")}
+print(f"Answers dropped: {len(evidence.lines('dropped')):,}. Calls cut off by a fault: {len(cut_off):,}.")
+print(f"Items: {dict(endings)}")
+found = violations(evidence)
+print(*found[:20], f"{len(found):,} violation(s) {dict(Counter(v.split(':')[0] for v in found))}", sep="\n")
+sys.exit(bool(found))

@@ -1,0 +1,88 @@
+"""Holds what the robots wrote down against what the database has."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+
+
+@dataclass
+class Evidence:
+    log: list[dict]
+    """The lines of every robot and of the dispatcher."""
+    items: dict[int, dict]
+    """By id: `reference`, `status`, `exception_type` and `output`."""
+    reasons: dict[int, list[str]]
+    """By item: the exception reasons of its attempts."""
+    counts: dict[str, int]
+    """As the API reports them."""
+
+    def lines(self, event):
+        return [line for line in self.log if line["event"] == event]
+
+
+def violations(evidence):
+    rules = (_adds, _results, _hand_outs, _endings, _counts, _answers)
+    return [violation for rule in rules for violation in rule(evidence)]
+
+
+def _adds(evidence):
+    stored = Counter(item["reference"] for item in evidence.items.values())
+    acknowledged = {line["reference"] for line in evidence.lines("added")}
+    for reference in acknowledged | set(stored):
+        if not stored[reference]:
+            yield f"lost add: {reference}"
+        elif stored[reference] > 1 or reference not in acknowledged:
+            yield f"added unasked: {reference} is there {stored[reference]} time(s)"
+
+
+def _results(evidence):
+    for result in evidence.lines("accepted"):
+        item = evidence.items.get(result["id"], {})
+        if result["outcome"] == "processed":
+            if (item.get("status"), item.get("output")) != ("processed", result["output"]):
+                yield f"lost result: item {result['id']} is {item}"
+        elif result["outcome"] == "exception":
+            times = evidence.reasons.get(result["id"], []).count(result["exception"]["reason"])
+            if times != 1:
+                yield f"lost result: the exception of item {result['id']} is there {times} time(s)"
+    # Nobody touches an item in this run, so even a late result must count.
+    for refusal in evidence.lines("refused"):
+        yield f"refused result: item {refusal['id']}, {refusal['error']['code']}"
+
+
+def _hand_outs(evidence):
+    sent = {(line["id"], line["lease"]): line for line in evidence.lines("sent")}
+    turns = defaultdict(list)
+    for line in sorted(evidence.lines("given"), key=lambda line: line["at"]):
+        turns[line["id"]].append(line)
+    for item_id, given in turns.items():
+        retries = 0
+        for earlier, later in pairwise(given):
+            result = sent.get((item_id, earlier["lease"]))
+            if not result or result["at"] > later["at"] or earlier["lease"] == later["lease"]:
+                yield f"held twice: item {item_id} was handed out while a robot had it"
+            elif result["outcome"] != "released":
+                retries += 1
+                # The queue asks for one retry of an application exception, and for nothing else.
+                if result.get("exception", {}).get("type") != "application" or retries > 1:
+                    yield f"run again unasked: item {item_id}, after {result['outcome']}"
+
+
+def _endings(evidence):
+    outputs = {(line["id"], str(line.get("output"))) for line in evidence.lines("sent")}
+    for item_id, item in evidence.items.items():
+        if item["status"] not in ("processed", "exception"):
+            yield f"unfinished: item {item_id} is {item['status']}"
+        elif item["status"] == "processed" and (item_id, str(item["output"])) not in outputs:
+            yield f"false success: no robot sent the output of item {item_id}"
+
+
+def _counts(evidence):
+    rows = Counter(item["status"] for item in evidence.items.values())
+    if dict(rows) != {status: count for status, count in evidence.counts.items() if count}:
+        yield f"wrong counts: the API says {evidence.counts}, the rows {dict(rows)}"
+
+
+def _answers(evidence):
+    for line in evidence.lines("wrong_answer"):
+        yield f"wrong answer: {line['answer']}"

@@ -1,0 +1,88 @@
+"""A robot that writes down everything it is told and everything it says, and loses answers on purpose.
+
+Run as `robot.py PORT TOKEN LOG SEED BATCH LEASE_SECONDS`. It shares no code with the server or its client.
+"""
+
+import json
+import random
+import sys
+import time
+import uuid
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+QUEUE = "/api/v1/queues/payments"
+DROPPED_ANSWERS = 0.05
+PATIENCE_SECONDS = 180
+
+
+class Caller:
+    def __init__(self, port, token, log, seed):
+        self.chance = random.Random(seed)
+        self._connection = HTTPConnection("127.0.0.1", port, timeout=60)
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        # Unbuffered: a line that was written survives `kill -9`.
+        self._log = Path(log).open("ab", buffering=0)  # noqa: SIM115 - open for as long as the robot lives
+
+    def note(self, event, entries):
+        lines = (json.dumps({"event": event, "at": time.monotonic(), **entry}) + "\n" for entry in entries)
+        self._log.write("".join(lines).encode())
+
+    def call(self, path, body):
+        """Sends the same request, under the same key, until it has an answer."""
+        headers = self._headers | {"Idempotency-Key": uuid.uuid4().hex}
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                self._connection.request("POST", path, json.dumps(body), headers)
+                if self.chance.random() < DROPPED_ANSWERS:
+                    # Sometimes the repeat arrives while the first is still being carried out.
+                    time.sleep(self.chance.choice([0.001, 0.005, 0.1]))
+                    self.note("dropped", [{}])
+                    self._connection.close()
+                    continue
+                response = self._connection.getresponse()
+                answer = response.read()
+            except TimeoutError:
+                self.note("wrong_answer", [{"answer": "none within a minute"}])
+            except (OSError, HTTPException):
+                self.note("cut_off", [{"key": headers["Idempotency-Key"]}])
+            else:
+                if response.status < 300:
+                    return json.loads(answer)
+                self.note("cut_off", [{"key": headers["Idempotency-Key"]}])
+                if response.status not in (429, 503) or not response.getheader("Retry-After"):
+                    self.note("wrong_answer", [{"answer": f"{response.status} {answer[:200]}"}])
+            self._connection.close()
+            time.sleep(0.2)
+        raise TimeoutError(f"The server did not recover: {path}")
+
+
+def result_for(item, chance):
+    result = {"id": item["id"], "lease": item["lease"]}
+    match chance.choices(["processed", "business", "application", "released"], [91, 3, 3, 3])[0]:
+        case "processed":
+            return result | {"outcome": "processed", "output": {"receipt": uuid.uuid4().hex}}
+        case "released":
+            return result | {"outcome": "released"}
+        case kind:
+            return result | {"outcome": "exception", "exception": {"type": kind, "reason": uuid.uuid4().hex}}
+
+
+def work(caller, batch, lease_seconds):
+    results = []
+    while True:
+        caller.note("sent", results)
+        request = {"max": caller.chance.randint(1, batch), "lease_seconds": lease_seconds, "finish": results}
+        answer = caller.call(f"{QUEUE}/claim", request)
+        accepted = {entry["id"] for entry in answer["finished"] if "error" not in entry}
+        caller.note("accepted", [result for result in results if result["id"] in accepted])
+        caller.note("refused", [entry for entry in answer["finished"] if "error" in entry])
+        caller.note("given", [{"id": item["id"], "lease": item["lease"]} for item in answer["items"]])
+        results = [result_for(item, caller.chance) for item in answer["items"]]
+        time.sleep(0.05)
+
+
+if __name__ == "__main__":
+    port, token, log, seed, batch, lease_seconds = sys.argv[1:]
+    work(Caller(int(port), token, log, seed), int(batch), int(lease_seconds))

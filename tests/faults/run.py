@@ -1,0 +1,142 @@
+"""Sets up an installation, lets the robots loose, and kills things until every item has been worked."""
+
+import json
+import random
+import sys
+import time
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psycopg
+
+from tests.support.servers import Installation, Process, wait_until
+
+from . import robot
+from .checker import Evidence
+
+TARGETS = ["web", "worker", "beat", "postgres", "serve", "robot", "robot"]
+# What the run can do without, to show that the checker notices.
+GUARDS = ["durability", "abandonment"]
+
+
+@dataclass
+class FaultRun:
+    folder: Path
+    items: int
+    robots: int
+    seed: int
+    without: str | None = None
+    targets: list[str] = field(default_factory=TARGETS.copy)
+    batch: int = 20
+    lease_seconds: int = 5
+    kills: Counter = field(default_factory=Counter)
+
+    def carry_out(self):
+        self._chance = random.Random(self.seed)
+        self._logs = self.folder / "robots"
+        self._logs.mkdir(parents=True)
+        with ExitStack() as self._stack:
+            self._server = self._stack.enter_context(
+                Installation(self.folder, {"WORKQUEUES_RATE_LIMIT": "off"})
+            )
+            self._set_up()
+            self._crew = [self._hire(number) for number in range(self.robots)]
+            # Items keep arriving during every fault, and every target is hit at least once.
+            rounds = max(len(self.targets), self.items // 7_000)
+            with ThreadPoolExecutor(1) as dispatcher:
+                for turn, target in zip(range(rounds), self._victims(), strict=False):
+                    share = range(self.items * turn // rounds, self.items * (turn + 1) // rounds)
+                    cut = self._chance.randrange(len(share) // 4, len(share) // 2)
+                    self._add(share[:cut])
+                    adding = dispatcher.submit(self._add, share[cut:])
+                    time.sleep(self._chance.uniform(0, 0.1))
+                    self._kill(target)
+                    self._server.wait_until_ready()
+                    adding.result()
+            self._wait_for_the_end()
+            for member in self._crew:
+                member.kill()
+            return self._evidence()
+
+    def _set_up(self):
+        token = self._server.admin_token()
+        self._admin = self._server.client(token)
+        self._dispatcher = robot.Caller(self._server.port, token, self._logs / "dispatcher", self.seed)
+        # With references free to repeat, only the idempotency key keeps a repeated add from adding twice.
+        queue = {"name": "payments", "unique_references": "off", "max_retries": 1}
+        queue["retry_abandoned"] = self.without == "abandonment"
+        self._admin.post("/queues", json=queue).raise_for_status()
+        self._tokens = self._server.performers("payments", self.robots, self._admin)
+        if self.without == "durability":
+            with psycopg.connect(self._server.database_url, autocommit=True) as database:
+                database.execute("ALTER SYSTEM SET synchronous_commit = off")
+                database.execute("ALTER SYSTEM SET wal_writer_delay = '10s'")
+                database.execute("SELECT pg_reload_conf()")
+
+    def _hire(self, number):
+        seed = self._chance.getrandbits(32)
+        arguments = [self._server.port, self._tokens[number], self._logs / str(seed), seed]
+        command = [sys.executable, "-I", robot.__file__, *arguments, self.batch, self.lease_seconds]
+        return self._stack.enter_context(Process(command, self.folder))
+
+    def _add(self, numbers):
+        items = [{"reference": f"PAY-{number}", "input": {"amount": number}} for number in numbers]
+        while items:
+            size = self._dispatcher.chance.choice([1, 10, max(len(numbers) // 8, 2)])
+            some, items = items[:size], items[size:]
+            if size == 1:
+                self._dispatcher.call(f"{robot.QUEUE}/items", some[0])
+            else:
+                self._dispatcher.call(f"{robot.QUEUE}/items/bulk", {"items": some})
+            self._dispatcher.note("added", [{"reference": item["reference"]} for item in some])
+            time.sleep(0.02)  # So that even a small share is still arriving when the fault strikes.
+
+    def _victims(self):
+        while True:
+            yield from self._chance.sample(self.targets, len(self.targets))
+
+    def _kill(self, target):
+        self.kills[target] += 1
+        print(f"kill -9 {target}", file=sys.stderr)
+        if target == "robot":
+            for number in self._chance.sample(range(self.robots), (self.robots + 1) // 2):
+                self._crew[number].kill()
+                self._crew[number] = self._hire(number)
+        elif target == "serve":
+            self._server.kill()
+            self._server.launch()
+            self._server.wait_for(lambda: self._server.pid_of("web"))
+        else:
+            self._server.kill_part(target)
+
+    def _counts(self):
+        answer = self._admin.get("/queues/payments/stats")
+        return answer.json()["counts"] if answer.is_success else None
+
+    def _wait_for_the_end(self):
+        """The last items wait for a sweep to find that their robots are dead, so beat must be back too."""
+        counts = wait_until(self._counts)
+        while counts["queued"] or counts["processing"]:
+            time.sleep(0.5)
+            counts = wait_until(lambda was=counts: (now := self._counts()) != was and now)
+
+    def _evidence(self):
+        # A line that lacks its end was cut by the kill, before the robot could act on it.
+        log = [
+            json.loads(line) for file in self._logs.iterdir() for line in file.read_text().split("\n")[:-1]
+        ]
+        reasons = defaultdict(list)
+        with psycopg.connect(self._server.database_url, row_factory=psycopg.rows.dict_row) as database:
+            items = {row.pop("id"): row for row in database.execute(ITEMS)}
+            for row in database.execute("SELECT item_id, reason FROM workqueues_attempt"):
+                reasons[row["item_id"]].append(row["reason"])
+        return Evidence(log, items, reasons, wait_until(self._counts))
+
+
+ITEMS = """
+    SELECT item.id, reference, status, exception_type, output::json
+    FROM workqueues_item AS item LEFT JOIN workqueues_itemcontent ON item_id = item.id
+"""
