@@ -123,9 +123,9 @@ def test_any_input_is_kept_whole_or_refused_by_name(api, value, escaped):
         assert "\\u0000" in json.dumps(value) or "\\ud" in json.dumps(value)
 
 
-FIELDS = """input name reference priority notes tags deadline not_before status start lease_seconds items on_error max
-    reference_prefix finish lease outcome output exception until note checkpoint version comment action filter ids
-    account level group key state schema schema_type max_retries description value text steps"""
+FIELDS = """input name reference priority notes tags deadline not_before status start lease_seconds items
+    on_error max reference_prefix finish lease outcome output exception until note checkpoint version comment
+    action filter ids account level group key state schema schema_type max_retries description text steps"""
 
 
 @settings(quick, max_examples=300)

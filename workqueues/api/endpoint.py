@@ -14,13 +14,13 @@ from rest_framework.views import APIView
 from workqueues import limits
 from workqueues.engine.idempotency import Key
 from workqueues.errors import Invalid, MethodNotAllowed, TooLarge, Unauthenticated, WorkQueuesError
+from workqueues.formats.bodies import read_body
 from workqueues.formats.text import checked, within
 from workqueues.models import Account, Environment, Queue
 from workqueues.services import access, paging
 from workqueues.services.rate_limit import count_call
 from workqueues.services.tokens import sign_in
 
-from .bodies import read_body
 from .problems import problem
 
 T = TypeVar("T")

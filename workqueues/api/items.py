@@ -8,12 +8,12 @@ from msgspec import UNSET, Raw, UnsetType, field
 from workqueues.engine.item_json import Item, item_json
 from workqueues.engine.records import read_record
 from workqueues.engine.shapes import Moment, Shape
+from workqueues.formats.bodies import given
 from workqueues.services import review
 from workqueues.services.access import Right, open_item
 from workqueues.services.erasing import erase_item
 from workqueues.services.sharing import find_account
 
-from .bodies import given
 from .endpoint import Endpoint, answer, route
 
 

@@ -12,6 +12,7 @@ from workqueues.engine.shapes import Id, LeaseSeconds, NewItem, Shape
 from workqueues.errors import Invalid, WorkQueuesError
 from workqueues.filters import ItemFilter
 from workqueues.formats import values
+from workqueues.formats.bodies import read_part
 from workqueues.models import Queue
 from workqueues.services import adding
 from workqueues.services.access import Right, require
@@ -21,7 +22,6 @@ from workqueues.services.paging import ORDERINGS
 from workqueues.services.sharing import find_account
 
 from .batches import Batch, batch_json
-from .bodies import read_part
 from .endpoint import Endpoint, answer, route
 from .openapi import IDEMPOTENCY_KEY, PAGE, listing_of
 

@@ -12,10 +12,10 @@ from msgspec import UNSET, Raw, Struct, UnsetType, defstruct
 from workqueues import models
 from workqueues.engine.shapes import Shape
 from workqueues.formats import values
+from workqueues.formats.bodies import given
 from workqueues.services import queues
 from workqueues.services.access import find_environment, visible_queues
 
-from .bodies import given
 from .endpoint import Endpoint, answer, route
 from .openapi import PAGE, listing_of
 

@@ -14,7 +14,7 @@ from .text import UNSTORABLE, UNSTORABLE_PROBLEM
 
 JsonText = str | bytes | msgspec.Raw
 
-_NULL = msgspec.Raw(b"null")
+NULL = msgspec.Raw(b"null")
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _BRACKET = re.compile(r"[\[\]{}]")
@@ -40,7 +40,7 @@ _encoder = msgspec.json.Encoder(enc_hook=_write_number, decimal_format="number")
 
 
 def null() -> msgspec.Raw:
-    return _NULL
+    return NULL
 
 
 def loads(text: str) -> Any:
@@ -54,7 +54,7 @@ def dumps(value: Any) -> str:
 
 def storable(field: str, value: JsonText) -> str:
     """The value as it is stored. Raises if it is not JSON, or is past a limit."""
-    if value is _NULL:
+    if value is NULL:
         return "null"
     try:
         compact = msgspec.json.format(value.encode() if isinstance(value, str) else value, indent=-1)
