@@ -30,10 +30,10 @@ def announce(queue: Queue, type: str, item_ids: Sequence[int]) -> None:
 def announce_event(queue: Queue, type: str, /, **data: Any) -> None:
     """For an event that is not about items. `data` is stored, so it must hold none of an item's values."""
     now = timezone.now()
-    listening = Webhook.objects.filter(queue=queue, events__contains=[type]).values_list("pk", flat=True)
+    listening = Webhook.objects.filter(queue=queue, active=True, events__contains=[type])
     Delivery.objects.bulk_create(
         Delivery(webhook_id=pk, type=type, data=data, created_at=now, queued_at=now, due_at=now)
-        for pk in listening
+        for pk in listening.values_list("pk", flat=True)
     )
 
 
@@ -56,6 +56,6 @@ def _events_listened_to(queue: Queue) -> set[str]:
     """Kept on the instance, which is used only until the settings version changes, as a webhook makes it."""
     kept = vars(queue)
     if "_events_listened_to" not in kept:
-        lists = Webhook.objects.filter(queue=queue).values_list("events", flat=True)
+        lists = Webhook.objects.filter(queue=queue, active=True).values_list("events", flat=True)
         kept["_events_listened_to"] = {event for events in lists for event in events}
     return kept["_events_listened_to"]

@@ -16,7 +16,7 @@ class MailKind(models.TextChoices):
     BREAKER = "breaker", _("The breaker stops one of my queues")
     NO_ROBOT = "no_robot", _("Items wait on one of my queues and no robot asks for them")
     ARCHIVE = "archive", _("A queue's archive cannot be written")
-    DIGEST = "digest", _("The daily digest")
+    DIGEST = "digest", _("The daily digest is ready")
 
 
 class Notice(models.Model):

@@ -1,5 +1,7 @@
 from base64 import b64encode
+from datetime import datetime
 from secrets import token_bytes
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
@@ -35,7 +37,7 @@ class Webhook(models.Model):
     queue = models.ForeignKey(Queue, models.CASCADE, related_name="webhooks")
     url = models.CharField(max_length=2_000)
     events = ArrayField(models.TextField(choices=WebhookEvent))
-    active = models.BooleanField(default=True, help_text="While it is off, its deliveries wait.")
+    active = models.BooleanField(default=True, help_text="While it is off, no event is kept for it or sent.")
     secret = models.TextField(default=new_secret, editable=False)
     created_at = models.DateTimeField(default=now, editable=False)
 
@@ -43,12 +45,18 @@ class Webhook(models.Model):
     sender = models.UUIDField(null=True, editable=False)
     next_turn_at = models.DateTimeField(default=now, editable=False)
     failures = models.IntegerField(default=0, editable=False, help_text="Since the last success.")
+    failing_since = models.DateTimeField(null=True, editable=False)
 
     class Meta:
-        triggers = [changes_settings_version("events")]
+        triggers = [changes_settings_version("events", "active")]
 
     def __str__(self) -> str:
         return f"Webhook {self.pk}"
+
+    @property
+    def host(self) -> str:
+        """Names it in logs and lists. The rest of the URL may be a secret."""
+        return urlsplit(self.url).netloc
 
 
 class DeliveryState(models.TextChoices):
@@ -96,3 +104,9 @@ class Delivery(models.Model):
     def message_id(self) -> str:
         """The same at every try, so that a receiver can tell a repeat."""
         return f"msg_{self.key.hex}"
+
+    @property
+    def next_try_at(self) -> datetime | None:
+        if self.state != DeliveryState.PENDING:
+            return None
+        return self.due_at if self.webhook.sender else max(self.due_at, self.webhook.next_turn_at)

@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from portal.extensions import section
+from portal.reader import queue_for, reader
+from workqueues.models import Queue
+from workqueues.services.access import Right, rights
+from workqueues.services.breaker import breaker_state, close_breaker
+
+
+@section("queue_notices", "breaker/notice.html", order=20)
+def breaker_notice(request: HttpRequest, queue: Queue) -> dict[str, Any] | None:
+    breaker = breaker_state(reader(request), queue)
+    if not breaker.next_probe_at:
+        return None
+    return {
+        "queue": queue,
+        "breaker": breaker,
+        "probe_is_due": breaker.next_probe_at <= timezone.now(),
+        "may_close": Right.MANAGE in rights(reader(request), queue),
+    }
+
+
+@require_POST
+def resume(request: HttpRequest, queue_id: int) -> HttpResponse:
+    close_breaker(reader(request), queue_for(request, queue_id, Right.MANAGE))
+    messages.success(request, _("The breaker is closed."))
+    return redirect("queue", queue_id)
+
+
+urlpatterns = [path("queues/<int:queue_id>/breaker/close/", resume, name="breaker_close")]

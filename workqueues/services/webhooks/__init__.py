@@ -1,0 +1,1 @@
+"""Webhooks: `managing` is what owners do, `sending` works off the outbox."""

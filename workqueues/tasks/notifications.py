@@ -1,0 +1,44 @@
+"""The sweeps behind webhooks, mail and the breaker."""
+
+from django.conf import settings
+
+from workqueues.services import batch_endings, breaker
+from workqueues.services.mail import addressing, digest, idle_queues
+from workqueues.services.mail.sending import send_letters
+from workqueues.services.webhooks import senders, sending
+
+from .schedule import sweep
+
+
+@sweep(every=2)
+def send_webhooks() -> None:
+    senders.start_senders()
+
+
+@sweep(every=3600)
+def clean_delivery_log() -> None:
+    sending.clean_log()
+
+
+@sweep(every=3)
+def finish_batches() -> None:
+    batch_endings.finish_batches()
+
+
+@sweep(every=10)
+def close_removed_breakers() -> None:
+    breaker.close_removed_breakers()
+
+
+@sweep(every=5)
+def send_mail() -> None:
+    if settings.MAIL_ENABLED:
+        addressing.address_notices()
+        send_letters()
+
+
+@sweep(every=60)
+def look_for_mail_to_write() -> None:
+    if settings.MAIL_ENABLED:
+        idle_queues.tell_of_idle_queues()
+        digest.schedule_digests()
