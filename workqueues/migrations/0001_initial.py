@@ -249,7 +249,7 @@ class Migration(migrations.Migration):
             name='Letter',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.TextField(choices=[('shared', 'A queue is shared with me'), ('assigned', 'Items are assigned to me'), ('sla', 'Items of my queues are at risk or late'), ('failures', 'Application failures repeat on one of my queues'), ('breaker', 'The breaker stops one of my queues'), ('no_robot', 'Items wait on one of my queues and no robot asks for them'), ('archive', "A queue's archive cannot be written"), ('digest', 'The daily digest')])),
+                ('kind', models.TextField(choices=[('shared', 'A queue is shared with me'), ('assigned', 'Items are assigned to me'), ('sla', 'Items of my queues are at risk or late'), ('failures', 'Application failures repeat on one of my queues'), ('breaker', 'The breaker stops one of my queues'), ('no_robot', 'Items wait on one of my queues and no robot asks for them'), ('archive', "A queue's archive cannot be written"), ('digest', 'The daily digest is ready')])),
                 ('count', models.BigIntegerField(default=0, help_text='0 when there is nothing to send.')),
                 ('since', models.DateTimeField(default=django.utils.timezone.now)),
                 ('due_at', models.DateTimeField(default=django.utils.timezone.now)),
@@ -268,7 +268,7 @@ class Migration(migrations.Migration):
             name='MutedMail',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.TextField(choices=[('shared', 'A queue is shared with me'), ('assigned', 'Items are assigned to me'), ('sla', 'Items of my queues are at risk or late'), ('failures', 'Application failures repeat on one of my queues'), ('breaker', 'The breaker stops one of my queues'), ('no_robot', 'Items wait on one of my queues and no robot asks for them'), ('archive', "A queue's archive cannot be written"), ('digest', 'The daily digest')])),
+                ('kind', models.TextField(choices=[('shared', 'A queue is shared with me'), ('assigned', 'Items are assigned to me'), ('sla', 'Items of my queues are at risk or late'), ('failures', 'Application failures repeat on one of my queues'), ('breaker', 'The breaker stops one of my queues'), ('no_robot', 'Items wait on one of my queues and no robot asks for them'), ('archive', "A queue's archive cannot be written"), ('digest', 'The daily digest is ready')])),
             ],
             options={
                 'verbose_name_plural': 'muted mail',
@@ -278,7 +278,7 @@ class Migration(migrations.Migration):
             name='Notice',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.TextField(choices=[('shared', 'A queue is shared with me'), ('assigned', 'Items are assigned to me'), ('sla', 'Items of my queues are at risk or late'), ('failures', 'Application failures repeat on one of my queues'), ('breaker', 'The breaker stops one of my queues'), ('no_robot', 'Items wait on one of my queues and no robot asks for them'), ('archive', "A queue's archive cannot be written"), ('digest', 'The daily digest')])),
+                ('kind', models.TextField(choices=[('shared', 'A queue is shared with me'), ('assigned', 'Items are assigned to me'), ('sla', 'Items of my queues are at risk or late'), ('failures', 'Application failures repeat on one of my queues'), ('breaker', 'The breaker stops one of my queues'), ('no_robot', 'Items wait on one of my queues and no robot asks for them'), ('archive', "A queue's archive cannot be written"), ('digest', 'The daily digest is ready')])),
                 ('count', models.BigIntegerField(default=1)),
                 ('at', models.DateTimeField(default=django.utils.timezone.now)),
             ],
@@ -424,12 +424,13 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('url', models.CharField(max_length=2000)),
                 ('events', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(choices=[('item.added', 'An item was added'), ('item.processed', 'An item was processed'), ('item.exception', 'An item failed, with no retry left'), ('item.expired', 'An item expired'), ('item.at_risk', 'An item may miss its deadline'), ('item.breached', 'An item missed its deadline'), ('batch.finished', 'A batch is finished'), ('job.requested', 'A job was asked for'), ('queue.breaker_opened', 'The breaker stopped the queue'), ('queue.breaker_closed', 'The queue resumed after the breaker')]), size=None)),
-                ('active', models.BooleanField(default=True, help_text='While it is off, its deliveries wait.')),
+                ('active', models.BooleanField(default=True, help_text='While it is off, no event is kept for it or sent.')),
                 ('secret', models.TextField(default=workqueues.models.webhook.new_secret, editable=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ('sender', models.UUIDField(editable=False, null=True)),
                 ('next_turn_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ('failures', models.IntegerField(default=0, editable=False, help_text='Since the last success.')),
+                ('failing_since', models.DateTimeField(editable=False, null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -1004,7 +1005,7 @@ class Migration(migrations.Migration):
         ),
         pgtrigger.migrations.AddTrigger(
             model_name='webhook',
-            trigger=pgtrigger.compiler.Trigger(name='settings_version', sql=pgtrigger.compiler.UpsertTriggerSql(func='\n            INSERT INTO workqueues_settingsversion VALUES (1, gen_random_uuid())\n            ON CONFLICT (id) DO UPDATE SET version = excluded.version;\n            RETURN NULL;\n        ', hash='ce6599c7870375a3cdc96032c3ea1b8de6c3ed11', operation='INSERT OR DELETE OR UPDATE OF "events"', pgid='pgtrigger_settings_version_1f9ef', table='workqueues_webhook', when='AFTER')),
+            trigger=pgtrigger.compiler.Trigger(name='settings_version', sql=pgtrigger.compiler.UpsertTriggerSql(func='\n            INSERT INTO workqueues_settingsversion VALUES (1, gen_random_uuid())\n            ON CONFLICT (id) DO UPDATE SET version = excluded.version;\n            RETURN NULL;\n        ', hash='9ebdddc3fc604df0ea04a24c062d0f8589018352', operation='INSERT OR DELETE OR UPDATE OF "events", "active"', pgid='pgtrigger_settings_version_1f9ef', table='workqueues_webhook', when='AFTER')),
         ),
         migrations.AddIndex(
             model_name='delivery',
