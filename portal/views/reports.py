@@ -1,0 +1,82 @@
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+from django.utils.formats import date_format
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from portal.charts import Chart, Series
+from portal.extensions import queue_tab
+from portal.forms.reports import PeriodForm
+from portal.refusals import errors_on
+from workqueues.services import reports
+from workqueues.services.access import Right, open_queue_by_id, require, rights
+
+_LABEL_STYLES = {"hour": "j M H:i", "day": "j M", "week": "j M", "month": "M Y"}
+
+
+def queue_reports(request: Any, queue_id: int) -> HttpResponseBase:
+    """With `format` in the query, it answers with the file."""
+    queue = open_queue_by_id(request.user, queue_id)
+    require(request.user, queue, Right.READ)
+    form = PeriodForm(request.GET)
+    context = {"queue": queue, "form": form, "may_export": Right.EXPORT in rights(request.user, queue)}
+    if form.is_valid():
+        period = {name: value for name, value in form.cleaned_data.items() if value}
+        period["zone"] = timezone.get_current_timezone_name()
+        with errors_on(form):
+            if format := request.GET.get("format"):
+                return reports.download(request.user, queue, format, **period).response()
+            report = reports.report(request.user, queue, **period)
+            shown = PeriodForm(initial={name: getattr(report, name) for name in form.fields})
+            context |= {"form": shown, "report": report, "charts": _charts(report)}
+    return render(request, "reports/report.html", context)
+
+
+def _charts(report: reports.QueueReport) -> list[Chart]:
+    """A series with nothing to show is left out, and so is a chart with no series."""
+    labels = [date_format(period.start, _LABEL_STYLES[report.interval]) for period in report.periods]
+
+    def series(*wanted: tuple[str, str, Any]) -> list[Series]:
+        return [
+            Series(label, [getattr(period, name) for period in report.periods], tone)
+            for name, label, tone in wanted
+            if getattr(report.totals, name)
+        ]
+
+    volume = series(
+        ("added", _("Added"), "grey"),
+        ("processed", _("Processed"), "blue"),
+        ("expired", _("Expired"), "yellow"),
+    )
+    outcomes = series(
+        ("processed", _("Processed"), "green"),
+        ("business", _("Business"), "orange"),
+        ("application", _("IT / application"), "red"),
+        ("generic", _("Generic"), "grey"),
+        ("abandoned", _("Outcome unknown"), "purple"),
+    )
+    handling = series(("handling_seconds", _("Seconds"), "blue"))
+    waiting = series(("waiting_seconds", _("Seconds"), "purple"))
+    deadlines = series(("sla_met", _("On time"), "green"), ("sla_missed", _("Late"), "red"))
+    charts = [
+        Chart(_("Volume"), labels, volume),
+        Chart(_("Outcomes"), labels, outcomes, stacked=True),
+        Chart(_("Average handling time"), labels, handling, "line", unit="s"),
+        Chart(_("Average waiting time"), labels, waiting, "line", unit="s"),
+        Chart(_("Deadlines"), labels, deadlines, stacked=True),
+    ]
+    return [chart for chart in charts if chart.series]
+
+
+queue_tab(
+    gettext_lazy("Reports"),
+    "queue_reports",
+    order=40,
+    when=lambda account, queue: Right.READ in rights(account, queue),
+)
+
+urlpatterns = [path("queues/<int:queue_id>/reports/", queue_reports, name="queue_reports")]

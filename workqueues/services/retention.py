@@ -1,0 +1,144 @@
+"""Removes finished items once their queue's retention has passed, archiving them first where it says so."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import DateTimeField, ExpressionWrapper, F, OuterRef, QuerySet, Subquery, Value
+from django.utils import timezone
+from msgspec import Struct
+
+from workqueues import limits
+from workqueues.engine.announcements import tell
+from workqueues.engine.removal import remove_items
+from workqueues.engine.statements import hot_transaction
+from workqueues.formats.text import salvaged
+from workqueues.models import Account, Item, ItemContent, Queue, RobotVisit
+from workqueues.models.archive_failure import ArchiveFailure
+from workqueues.models.imports import ImportRow
+from workqueues.models.mail import MailKind
+from workqueues.models.queue import RetentionAction
+
+from . import audit
+from .access import Right, require
+from .archiving import archive_items
+
+logger = logging.getLogger(__name__)
+
+BITE = 1_000
+RETRY_AFTER = timedelta(minutes=5)
+_ROBOTS_AT_WORK = timedelta(seconds=20)
+
+
+class ArchiveProblem(Struct):
+    """`error` may name the server's folders, so only admins get it."""
+
+    since: datetime
+    retry_at: datetime
+    error: str | None
+
+
+class RetentionState(Struct):
+    retention_days: int
+    retention_action: str
+    next_removal_at: datetime | None
+    archive_problem: ArchiveProblem | None
+
+
+def retention_state(actor: Account, queue: Queue) -> RetentionState:
+    require(actor, queue, Right.READ)
+    oldest = _closed(queue).values_list("closed_at", flat=True).first()
+    next_at = oldest and oldest + timedelta(days=queue.retention_days)
+    return RetentionState(
+        queue.retention_days, queue.retention_action, next_at, archive_problem(actor, queue)
+    )
+
+
+def archive_problem(actor: Account, queue: Queue) -> ArchiveProblem | None:
+    require(actor, queue, Right.READ)
+    archives = queue.retention_action == RetentionAction.ARCHIVE
+    if archives and (failure := ArchiveFailure.objects.filter(queue=queue).first()):
+        return ArchiveProblem(failure.since, failure.retry_at, failure.error if actor.is_superuser else None)
+    return None
+
+
+def queues_keeping_too_long(rows: QuerySet, moment: str, now: datetime) -> QuerySet[Queue]:
+    """Those whose oldest row is past retention: one step into an index for each queue."""
+    oldest = rows.filter(queue=OuterRef("pk")).order_by(moment).values(moment)[:1]
+    limit = ExpressionWrapper(Value(now) - F("retention_days") * timedelta(days=1), DateTimeField())
+    return Queue.objects.alias(oldest=Subquery(oldest)).filter(oldest__lte=limit)
+
+
+def apply_retention(seconds: float) -> None:
+    """Takes a bite of each queue in turn, so that a large one delays no other, for about that long."""
+    end = time.monotonic() + seconds
+    removed = True
+    while removed and time.monotonic() < end:
+        now = timezone.now()
+        failing = ArchiveFailure.objects.filter(retry_at__gt=now).values("queue")
+        due = queues_keeping_too_long(Item.objects.filter(closed_at__isnull=False), "closed_at", now)
+        due = due.exclude(retention_action=RetentionAction.ARCHIVE, pk__in=failing)
+        removed = False
+        for queue_id in due.values_list("pk", flat=True):
+            started = time.monotonic()
+            removed |= _take_a_bite(queue_id)
+            if RobotVisit.objects.filter(seen_at__gt=timezone.now() - _ROBOTS_AT_WORK).exists():
+                # Robots get the machine to themselves for half of the time.
+                time.sleep(min(time.monotonic() - started, 1))
+
+
+def _closed(queue: Queue) -> QuerySet[Item]:
+    return Item.objects.filter(queue=queue, closed_at__isnull=False).order_by("closed_at")
+
+
+def _take_a_bite(queue_id: int) -> bool:
+    # Read afresh, so that a longer retention counts from the next bite on.
+    if not (queue := Queue.objects.filter(pk=queue_id).first()):
+        return False
+    now = timezone.now()
+    due = _closed(queue).filter(closed_at__lte=now - timedelta(days=queue.retention_days))
+    # The items stay locked until they are gone: nobody can requeue one in between, nor archive it twice.
+    with hot_transaction():
+        ids = list(due.select_for_update(skip_locked=True).values_list("id", flat=True)[:BITE])
+        if ids and queue.retention_action == RetentionAction.ARCHIVE:
+            ids = _archived(queue, ids, now)
+        if ids:
+            _blank_imported_rows(ids)
+            memory = timedelta(days=queue.reference_memory_days)
+            remove_items(queue, ids, forget_references_at=now + memory if memory else None)
+    return bool(ids)
+
+
+def _archived(queue: Queue, ids: list[int], now: datetime) -> list[int]:
+    try:
+        with transaction.atomic():
+            # An upload takes this lock, so no file can arrive between archiving and removal.
+            list(ItemContent.objects.filter(item__in=ids).select_for_update().values_list("pk"))
+            archived = archive_items(queue, ids, now)
+    except Exception as error:  # Each kind of storage raises its own.
+        logger.exception("The archive of queue %s failed, so nothing was deleted.", queue.pk)
+        _note_failure(queue, salvaged(f"{type(error).__name__}: {error}", limits.REASON_CHARACTERS), now)
+        return []
+    ArchiveFailure.objects.filter(queue=queue).delete()
+    return archived
+
+
+def _note_failure(queue: Queue, error: str, now: datetime) -> None:
+    facts = {"error": error, "retry_at": now + RETRY_AFTER}
+    _, is_new = ArchiveFailure.objects.update_or_create(facts, facts | {"since": now}, queue=queue)
+    if is_new:
+        audit.record(None, "archive.failed", queue=queue, error=error)
+    tell(queue, MailKind.ARCHIVE)
+
+
+def _blank_imported_rows(ids: Sequence[int]) -> None:
+    """A file's row holds the same values as its item, and must not outlive it in a batch that stays."""
+    rows = defaultdict(list)
+    imported = ItemContent.objects.filter(item__in=ids, batch_row__isnull=False)
+    for batch_id, number in imported.values_list("item__batch", "batch_row"):
+        rows[batch_id].append(number)
+    for batch_id, numbers in rows.items():
+        ImportRow.objects.filter(batch=batch_id, number__in=numbers).update(cells="null")

@@ -1,0 +1,15 @@
+from workqueues.services import housekeeping, retention
+
+from .schedule import sweep
+
+
+@sweep(every=10)
+def apply_retention() -> None:
+    retention.apply_retention(seconds=9)
+
+
+@sweep(every=300)
+def keep_house() -> None:
+    housekeeping.forget_references()
+    housekeeping.remove_empty_batches()
+    housekeeping.age_figures()
