@@ -32,6 +32,15 @@ class Migration(migrations.Migration):
     operations = [
         TrigramExtension(),
         migrations.CreateModel(
+            name='ArchiveFailure',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('error', models.TextField()),
+                ('since', models.DateTimeField()),
+                ('retry_at', models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name='AuditEntry',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -692,6 +701,11 @@ class Migration(migrations.Migration):
             model_name='batch',
             name='queue',
             field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='batches', to='workqueues.queue'),
+        ),
+        migrations.AddField(
+            model_name='archivefailure',
+            name='queue',
+            field=models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workqueues.queue'),
         ),
         migrations.AddField(
             model_name='robotvisit',
