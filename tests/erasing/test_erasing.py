@@ -1,0 +1,56 @@
+from pathlib import Path
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+
+from tests.support.api import ok, refused
+
+MARK = "Quillfeather"
+
+
+def places_with_the_mark(settings):
+    found = []
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            cursor.execute(f'SELECT 1 FROM "{table}" t WHERE t::text ILIKE %s', [f"%{MARK}%"])
+            found += [table] * bool(cursor.fetchone())
+    files = (path for path in Path(settings.MEDIA_ROOT).rglob("*") if path.is_file())
+    return found + ["a file" for path in files if MARK.encode() in path.read_bytes()]
+
+
+def test_after_erasing_no_table_or_file_holds_a_value_of_the_item(api, queue, make_queue, settings):
+    make_queue("pay")
+    ok(api.post("/flows", {"name": "f", "steps": ["invoices", "pay"]}), 201)
+    added = dict.fromkeys(["reference", "name", "notes", "input"], MARK) | {"tags": [MARK], "start": True}
+    item = ok(api.post("/flows/f/items", added, {"Idempotency-Key": MARK}), 201)
+    path = f"/items/{item['id']}"
+    ok(api.post("/flows/f/items/bulk", {"items": [{"reference": MARK}], "on_error": "skip"}), 201)
+    ok(api.post(f"{path}/progress", {"lease": item["lease"], "note": MARK, "checkpoint": MARK}))
+    ok(api.client.post(f"/api/v1{path}/files", {"file": SimpleUploadedFile(MARK, MARK.encode())}), 201)
+    api.fail(item, reason=MARK, details=MARK, choices=[MARK])
+    refused(api.finish(item, output=MARK), 409, "LEASE_LOST")
+    ok(api.patch(path, {"input": [MARK]}))
+    ok(api.post(f"{path}/comments", {"text": MARK}), 201)
+    ok(api.post(f"{path}/decide", {"value": MARK, "comment": MARK}))
+    [again] = ok(api.post("/flows/f/steps/invoices/claim"))["items"]
+    ok(api.finish(again, output=MARK, analytics=MARK))
+    assert len(places_with_the_mark(settings)) >= 9
+
+    erased = ok(api.post(f"{path}/erase"))
+    assert places_with_the_mark(settings) == []
+    assert (erased["status"], len(api.history(item)["attempts"])) == ("processed", 2)
+    assert api.counts("pay") == {"deleted": 1}
+    refused(api.post(f"{path}/requeue"), 409, "TRANSITION_NOT_ALLOWED")
+    refused(api.post("/flows/f/items", {"reference": MARK}), 409, "DUPLICATE_REFERENCE")
+    assert ok(api.post("/flows/f/items", added, {"Idempotency-Key": MARK}), 201)["input"] is None
+
+
+def test_an_owner_erases_all_that_match_but_not_what_a_robot_holds(api, api_as):
+    busy = api.add(input=MARK, start=True)
+    ok(api.finish(api.add(input=MARK, start=True))), api.add(input=MARK), api.add("other")
+    body = {"action": "erase", "filter": {"q": MARK}}
+    refused(api_as("reviewer").post("/queues/invoices/items/actions", body), 403, "FORBIDDEN")
+    report = ok(api_as("owner").post("/queues/invoices/items/actions", body))
+    assert (report["changed"], report["skipped"]) == (2, 1)
+    assert api.references({"q": MARK}) == [busy["reference"]]
+    refused(api.post(f"/items/{busy['id']}/erase"), 409, "ITEM_PROCESSING")
