@@ -1,5 +1,6 @@
 """What every REST view shares: sign-in, reading, answering, paging and errors."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, Generic, TypeVar
 
@@ -42,7 +43,8 @@ def answer(value: object, status: int = 200) -> HttpResponse:
 
 
 def route(address: str, view: type[APIView]) -> URLPattern:
-    return path(address, view.as_view())
+    # The OpenAPI generator wants each parameter's type spelled out.
+    return path(re.sub(r"<(\w+)>", r"<str:\1>", address), view.as_view())
 
 
 class Endpoint(APIView):

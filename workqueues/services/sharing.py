@@ -9,7 +9,7 @@ from workqueues.errors import Invalid
 from workqueues.formats.text import label, moment, one_of
 from workqueues.models import Account, Grant, Level, Queue
 
-from . import audit
+from . import audit, mail
 from .access import Right, require
 from .queues import lock_queue
 
@@ -50,9 +50,11 @@ def share(
         raise Invalid.at("expires_at", "It must be in the future.")
     terms = {"level": one_of("level", level, Level.values), "expires_at": expires_at}
     had_owner = _has_lasting_owner(lock_queue(queue))
-    grant, _ = Grant.objects.update_or_create(queue=queue, account=account, group=group, defaults=terms)
+    grant, created = Grant.objects.update_or_create(queue=queue, account=account, group=group, defaults=terms)
     _keep_an_owner(queue, had_owner)
     audit.record(actor, "grant.given", _holder(grant), queue=queue, level=grant.level, expires_at=expires_at)
+    if created:
+        mail.tell_of_grant(actor, grant)
     return grant
 
 
