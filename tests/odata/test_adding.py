@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from django.db import transaction
 
 from tests.support.api import ok
 from tests.support.orchestrator import error
@@ -83,3 +84,59 @@ def test_a_bulk_add_follows_its_commit_type(uipath, commit_type, failed, added):
     assert [each["Ordinal"] for each in answer["FailedItems"]] == failed
     assert answer["FailedItems"][0]["ErrorCode"] == "DuplicateReference"
     assert uipath.column("Reference") == added
+
+
+ODD = [
+    None,
+    True,
+    -1,
+    10**30,
+    1.5,
+    "",
+    "\0",
+    "\ud800",
+    "x" * 300,
+    "0001-01-01T00:00:00+23:00",
+    [],
+    [1],
+    {},
+    "!",
+]
+
+
+def test_no_odd_value_in_a_body_causes_a_server_error(uipath, queue):
+    item, held = uipath.add()["Id"], uipath.start(SpecificContent={})["Id"]
+    named = {"Id": item, "RowVersion": None}
+    data = {
+        "Name": "invoices",
+        **dict.fromkeys(["SpecificContent", "Reference", "DueDate", "Priority", "Progress"]),
+    }
+    result = {"IsSuccessful": False, "Output": None, "ProcessingException": {"Type": None, "Reason": None}}
+    settings = dict.fromkeys(
+        ["Key", "Description", "SlaInMinutes", "MaxNumberOfRetries", "SpecificDataJsonSchema"]
+    )
+    bodies = {
+        f"POST {ADD}": {"itemData": data},
+        "POST Queues/BulkAddQueueItems": {"queueName": "invoices", "commitType": None, "queueItems": [data]},
+        f"PUT QueueItems({item})": data | {"RowVersion": None},
+        "POST Queues/StartTransaction": {"transactionData": data},
+        f"POST Queues({held})/SetTransactionResult": {"transactionResult": result},
+        "POST QueueItems/SetItemReviewer": {"userId": 1, "queueItems": [named]},
+        "POST QueueItemComments": {"QueueItemId": item, "Text": "x"},
+        "POST QueueDefinitions": {"Name": "other", "AcceptAutomaticallyRetry": True, **settings},
+        "POST /api/Account/Authenticate": {"usernameOrEmailAddress": "x", "password": "x"},
+    }
+    for call, body in bodies.items():
+        for odd in ODD:
+            for spoiled in with_one_value_replaced(body, odd):
+                with transaction.atomic():
+                    assert uipath.call(*call.split(), json.dumps(spoiled)).status_code < 500
+                    transaction.set_rollback(True)
+
+
+def with_one_value_replaced(value, odd):
+    yield odd
+    if isinstance(value, list):
+        yield from ([each] for each in with_one_value_replaced(value[0], odd))
+    if isinstance(value, dict):
+        yield from (value | {key: each} for key in value for each in with_one_value_replaced(value[key], odd))

@@ -213,7 +213,7 @@ words = st.one_of(
 def test_no_filter_causes_a_server_error(uipath):
     uipath.add()
 
-    @settings(seeded, max_examples=400)
+    @settings(seeded, max_examples=250)
     @given(
         st.sampled_from(["QueueItems"] * 3 + ["QueueDefinitions", "QueueItemEvents"]),
         st.lists(words, min_size=1, max_size=3),

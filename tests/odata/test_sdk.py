@@ -18,11 +18,15 @@ def queue(make_queue):
 
 
 @pytest.fixture
-def sdk_python(tmp_path):
-    uv = os.environ.get("UV") or require_program("uv")
-    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, "sdk"], cwd=tmp_path, check=True)
-    subprocess.run([uv, "pip", "install", "--quiet", "--python", "sdk", SDK], cwd=tmp_path, check=True)
-    return tmp_path / "sdk/bin/python"
+def sdk_python(cache):
+    """Kept between runs, since it takes longer to install than to use."""
+    uv, folder = os.environ.get("UV") or require_program("uv"), cache.mkdir("uipath-sdk")
+    for command in (
+        ["venv", "--allow-existing", "--python", sys.executable, "."],
+        ["pip", "install", "--python", ".", SDK],
+    ):
+        subprocess.run([uv, "--quiet", *command], cwd=folder, check=True)
+    return folder / "bin/python"
 
 
 @pytest.mark.processes

@@ -52,4 +52,4 @@ def failed_item(error: dict[str, Any]) -> dict[str, Any]:
 def _message(error: dict[str, Any]) -> str:
     if error["code"] == errors.DuplicateReference.code:
         return _DUPLICATE
-    return error["detail"].encode(errors="replace").decode()
+    return error["detail"]

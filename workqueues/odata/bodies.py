@@ -1,7 +1,5 @@
 """Reads a request's JSON as Orchestrator does: names in any letter case, and null for "not given"."""
 
-import json
-from codecs import BOM_UTF8
 from collections.abc import Collection
 from datetime import datetime
 from typing import Any, TypeVar
@@ -11,24 +9,26 @@ from msgspec import Raw
 
 from workqueues.errors import Invalid
 from workqueues.formats import text, values
+from workqueues.formats.bodies import read_body, read_part
 
 T = TypeVar("T")
 _ANNOTATION = "@odata."
-_OBJECT = msgspec.json.Decoder(dict[str, Raw])
-_WANTED = {str: "a text", bool: "true or false", int: "a whole number"}
+_OBJECT = dict[str, Raw]
+_WANTED: dict[Any, str] = {str: "a text", bool: "true or false", int: "a whole number", list[Raw]: "a list"}
 
 
 class Body:
     """A JSON object. A field that is not `known` is refused; `at` is where the object is in the request."""
 
     def __init__(self, source: bytes | Raw, known: Collection[str], at: str = "") -> None:
-        self._prefix, self._given = at and f"{at}.", {}
+        self._prefix = at and f"{at}."
+        self._given: dict[str, Raw] = {}
         spellings = {name.lower(): name for name in known}
         try:
-            fields = _OBJECT.decode(source.removeprefix(BOM_UTF8) if isinstance(source, bytes) else source)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise Invalid.at(at or "body", f"It must be a JSON object ({error}).") from None
-        self.named = set()
+            fields = read_body(source, _OBJECT) if isinstance(source, bytes) else read_part(source, _OBJECT)
+        except Invalid as error:
+            raise (Invalid.at(at, "It must be a JSON object.") if at else error) from None
+        self.named: set[str] = set()
         for name, value in fields.items():
             if _ANNOTATION in name:
                 continue
@@ -50,13 +50,9 @@ class Body:
         if name not in self._given:
             return None
         try:
-            # Not msgspec, which would refuse a failure report for one broken character in its text.
-            value = json.loads(bytes(self._given[name]).decode(errors="replace"))
-        except (ValueError, RecursionError):
-            value = None
-        if type(value) is not kind:
-            raise self.refusal(name, f"It must be {_WANTED[kind]}.")
-        return value
+            return read_part(self._given[name], kind)
+        except Invalid:
+            raise self.refusal(name, f"It must be {_WANTED[kind]}.") from None
 
     def required(self, name: str, kind: type[T]) -> T:
         if (value := self.optional(name, kind)) is None:
@@ -67,7 +63,7 @@ class Body:
         """An enumeration, by name or by ordinal."""
         if name not in self._given:
             return None
-        word = bytes(self._given[name]).decode(errors="replace").strip('"').lower()
+        word = bytes(self._given[name]).decode().strip('"').lower()
         for ordinal, (known, meaning) in enumerate(meanings.items()):
             if word in (known.lower(), str(ordinal)):
                 return meaning
@@ -77,7 +73,7 @@ class Body:
         given = self.optional(name, str)
         try:
             return text.moment(self._prefix + name, msgspec.convert(given, datetime)) if given else None
-        except (msgspec.ValidationError, UnicodeError):
+        except msgspec.ValidationError:
             raise self.refusal(name, text.OFFSET_NEEDED) from None
 
     def content(self, name: str, default: Raw | None = None) -> Raw:
@@ -85,7 +81,7 @@ class Body:
         value = self._given.get(name, default or values.null())
         if _ANNOTATION.encode() not in (sent := bytes(value)) or not sent.startswith(b"{"):
             return value
-        fields = _OBJECT.decode(values.storable(name, value))
+        fields = read_part(value, _OBJECT)
         return Raw(msgspec.json.encode({key: each for key, each in fields.items() if _ANNOTATION not in key}))
 
     def part(self, name: str, known: Collection[str]) -> "Body":
@@ -94,10 +90,7 @@ class Body:
         return Body(self._given[name], known, self._prefix + name)
 
     def entries(self, name: str) -> list[Raw]:
-        try:
-            return msgspec.json.decode(self._given.get(name, values.null()), type=list[Raw])
-        except msgspec.DecodeError:
-            raise self.refusal(name, "It must be a list.") from None
+        return self.required(name, list[Raw])
 
     def refuse_unless_empty(self, *names: str) -> None:
         for name in names:

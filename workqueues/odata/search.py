@@ -103,7 +103,7 @@ class _Search:
         return sums["latest"] or 0, sums["earlier"] or 0
 
     def page_of(self, sides: Sequence[tuple[QuerySet[Any], Fields]]) -> list[TryId]:
-        if not sides:
+        if not (sides and self.query.top):
             return []
         end = self.query.skip + self.query.top
         order = [
