@@ -59,17 +59,22 @@ def _charts(report: reports.QueueReport) -> list[Chart]:
         ("generic", _("Generic"), "grey"),
         ("abandoned", _("Outcome unknown"), "purple"),
     )
-    handling = series(("handling_seconds", _("Seconds"), "blue"))
-    waiting = series(("waiting_seconds", _("Seconds"), "purple"))
     deadlines = series(("sla_met", _("On time"), "green"), ("sla_missed", _("Late"), "red"))
     charts = [
         Chart(_("Volume"), labels, volume),
         Chart(_("Outcomes"), labels, outcomes, stacked=True),
-        Chart(_("Average handling time"), labels, handling, "line", unit="s"),
-        Chart(_("Average waiting time"), labels, waiting, "line", unit="s"),
+        _times(_("Average handling time"), labels, [period.handling_seconds for period in report.periods]),
+        _times(_("Average waiting time"), labels, [period.waiting_seconds for period in report.periods]),
         Chart(_("Deadlines"), labels, deadlines, stacked=True),
     ]
     return [chart for chart in charts if chart.series]
+
+
+def _times(title: str, labels: list[str], seconds: list[float | None]) -> Chart:
+    longest = max(filter(None, seconds), default=0)
+    size, unit = (3600, "h") if longest > 3 * 3600 else (60, "min") if longest > 300 else (1, "s")
+    data = [value and round(value / size, 3) for value in seconds]
+    return Chart(title, labels, [Series(title, data)] if longest else [], "line", unit=unit)
 
 
 queue_tab(

@@ -1,5 +1,6 @@
 from datetime import datetime, timedelta
 
+from django.contrib.sessions.models import Session
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
@@ -74,6 +75,14 @@ def test_files_go_with_their_item_and_a_batch_with_its_last_item(api, queue, swe
     api.post(f"/items/{last['id']}/resolve")
     sweep_after(days=31)
     refused(api.get(f"/batches/{batch['id']}"), 404, "NOT_FOUND")
+
+
+def test_a_session_goes_once_it_has_expired(client, admin, sweep_after):
+    client.force_login(admin)
+    sweep_after(minutes=1)
+    assert Session.objects.exists()
+    sweep_after(days=400)
+    assert not Session.objects.exists()
 
 
 def test_daily_figures_outlive_the_items_for_ten_years(api, queue, sweep_after, time_machine):

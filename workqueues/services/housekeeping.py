@@ -1,11 +1,12 @@
-"""Removes what outlives items, once its own time has come: references, batches and figures."""
+"""Removes what has a time of its own: references, batches, figures, sessions."""
 
 from datetime import UTC, timedelta
 
+from django.contrib.sessions.models import Session
 from django.db.models import Exists, OuterRef, Sum
 from django.utils import timezone
 
-from workqueues.engine.removal import BITE
+from workqueues.engine.removal import BITE, delete_in_bites
 from workqueues.engine.statements import hot_transaction, run
 from workqueues.models import Batch, BatchState, Cause, Figure, TakenReference, Tally
 
@@ -21,6 +22,10 @@ def forget_references() -> None:
     # The time is checked again on deleting: another sweep may have freed one, and a new item taken it.
     while digests := list(over.values_list("pk", flat=True)[:BITE]):
         over.filter(pk__in=digests).delete()
+
+
+def forget_sessions() -> None:
+    delete_in_bites(Session.objects.filter(expire_date__lt=timezone.now()))
 
 
 def remove_empty_batches() -> None:

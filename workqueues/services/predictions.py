@@ -106,7 +106,6 @@ def _handling_seconds(queue: Queue, now: datetime) -> float | None:
         .annotate(items=Sum("count", filter=left_the_line, default=0), seconds=Sum("handling_seconds"))
         .order_by("-hour")
     )
-    items, seconds = 0, 0.0
     # A busy queue needs only the first, short look.
     for age in (timedelta(hours=3), OLDEST_HISTORY):
         items, seconds = 0, 0.0

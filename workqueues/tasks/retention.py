@@ -11,5 +11,6 @@ def apply_retention() -> None:
 @sweep(every=300)
 def keep_house() -> None:
     housekeeping.forget_references()
+    housekeeping.forget_sessions()
     housekeeping.remove_empty_batches()
     housekeeping.age_figures()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import pairwise
 from random import Random
 
 import msgspec
@@ -29,12 +30,12 @@ class History:
         self.number = 10_000
 
     def play(self, now: datetime) -> None:
-        for count, start in enumerate(self._runs(now), 1):
-            busy = 0.4 if start.weekday() >= 5 else 1
-            size = round(self.story.items_per_run * busy * self.dice.uniform(0.5, 1.5))
-            self._add(max(1, size), start - timedelta(minutes=self.dice.uniform(2, 25)))
+        for count, (start, hours) in enumerate(self._runs(now), 1):
+            busy = 0.6 if start.weekday() >= 5 else 1
+            size = self.story.items_per_day * hours / 24 * busy * self.dice.uniform(0.6, 1.4)
+            self._add(int(size + self.dice.random()), start - timedelta(minutes=self.dice.uniform(2, 25)))
             self._work(start)
-            if count % 3 == 0 and now - start > timedelta(days=2):
+            if count % 3 == 0 and now - start > timedelta(days=3):
                 self._review(start + timedelta(minutes=50))
         if self.story.waiting:
             self._lose_a_robot(now - timedelta(minutes=30))
@@ -48,15 +49,15 @@ class History:
             sla_warned=F("sla_status")
         )
 
-    def _runs(self, now: datetime) -> Iterator[datetime]:
-        """Hourly on the last day, which charts show by the hour, and twice a day before."""
-        for hours in [*range(DAYS * 24, 24, -12), *range(24, 0, -1)]:
-            yield now - timedelta(hours=hours, minutes=self.dice.uniform(-10, 10))
+    def _runs(self, now: datetime) -> Iterator[tuple[datetime, int]]:
+        """When robots ran, and the hours until the next run. Charts show the last day by the hour."""
+        for ago, next_ago in pairwise([*range(DAYS * 24, 24, -12), *range(24, -1, -1)]):
+            yield now - timedelta(hours=ago, minutes=self.dice.uniform(-10, 10)), ago - next_ago
 
     def _add(self, count: int, at: datetime) -> None:
-        drafts = [add.prepare(self.queue, self._new_item(), at) for _ in range(count)]
-        add.reserve(self.queue, drafts)
-        add.insert(self.queue, drafts, at)
+        if drafts := [add.prepare(self.queue, self._new_item(), at) for _ in range(count)]:
+            add.reserve(self.queue, drafts)
+            add.insert(self.queue, drafts, at)
 
     def _new_item(self) -> NewItem:
         self.number += 1

@@ -28,7 +28,7 @@ class Story:
     prefix: str
     make_input: Callable[[Random], dict[str, Any]]
     robots: tuple[str, ...]
-    items_per_run: int
+    items_per_day: int
     handling_seconds: int
     waiting: int
     mishaps: tuple[Mishap, ...]
@@ -89,12 +89,12 @@ STORIES = (
         "INV",
         _invoice,
         robots=("demo-robot-1", "demo-robot-2", "demo-robot-3"),
-        items_per_run=22,
+        items_per_day=130,
         handling_seconds=48,
-        waiting=46,
+        waiting=24,
         mishaps=(
             Mishap(0.04, "business", "Purchase order {purchase_order} was not found"),
-            Mishap(0.02, "business", "{amount} {currency} is over the approval limit", ("pay", "reject")),
+            Mishap(0.02, "business", "The amount {amount} is over the approval limit", ("pay", "reject")),
             Mishap(0.012, "business", 'Supplier "{supplier}" is blocked for payment'),
             Mishap(0.03, "application", "The ERP did not answer within 30 seconds", details=_TIMEOUT),
         ),
@@ -106,9 +106,9 @@ STORIES = (
         "RF",
         _refund,
         robots=("demo-robot-2", "demo-robot-4"),
-        items_per_run=10,
+        items_per_day=55,
         handling_seconds=95,
-        waiting=12,
+        waiting=9,
         mishaps=(
             Mishap(
                 0.04,
@@ -126,7 +126,7 @@ STORIES = (
         "HR",
         _starter,
         robots=("demo-robot-4",),
-        items_per_run=3,
+        items_per_day=12,
         handling_seconds=310,
         waiting=0,
         mishaps=(Mishap(0.08, "business", "The address {email} is already in use"),),
@@ -137,7 +137,7 @@ STORIES = (
         "ST",
         _statement,
         robots=("demo-robot-1",),
-        items_per_run=14,
+        items_per_day=80,
         handling_seconds=12,
         waiting=0,
         mishaps=(),
