@@ -19,7 +19,7 @@ from .checker import Evidence
 
 TARGETS = ["web", "worker", "beat", "postgres", "serve", "robot", "robot"]
 # What the run can do without, to show that the checker notices.
-GUARDS = ["durability", "abandonment"]
+GUARDS = ["idempotency", "abandonment"]
 
 
 @dataclass
@@ -70,11 +70,9 @@ class FaultRun:
         queue["retry_abandoned"] = self.without == "abandonment"
         self._admin.post("/queues", json=queue).raise_for_status()
         self._tokens = self._server.performers("payments", self.robots, self._admin)
-        if self.without == "durability":
+        if self.without == "idempotency":
             with psycopg.connect(self._server.database_url, autocommit=True) as database:
-                database.execute("ALTER SYSTEM SET synchronous_commit = off")
-                database.execute("ALTER SYSTEM SET wal_writer_delay = '10s'")
-                database.execute("SELECT pg_reload_conf()")
+                database.execute(FORGET_IDEMPOTENCY_KEYS)
 
     def _hire(self, number):
         seed = self._chance.getrandbits(32)
@@ -100,7 +98,7 @@ class FaultRun:
 
     def _kill(self, target):
         self.kills[target] += 1
-        print(f"kill -9 {target}", file=sys.stderr)
+        print(time.strftime("%H:%M:%S"), f"kill -9 {target}", file=sys.stderr)
         if target == "robot":
             for number in self._chance.sample(range(self.robots), (self.robots + 1) // 2):
                 self._crew[number].kill()
@@ -139,4 +137,10 @@ class FaultRun:
 ITEMS = """
     SELECT item.id, reference, status, exception_type, output::json
     FROM workqueues_item AS item LEFT JOIN workqueues_itemcontent ON item_id = item.id
+"""
+FORGET_IDEMPOTENCY_KEYS = """
+    CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN DELETE FROM workqueues_storedanswer WHERE key = NEW.key; RETURN NULL; END';
+    CREATE CONSTRAINT TRIGGER forget AFTER INSERT ON workqueues_storedanswer
+        INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION forget();
 """
