@@ -1,17 +1,23 @@
 """The pages for people who are not signed in. Of django-allauth's, only those in use are mounted."""
 
+from collections.abc import Callable
+
 from allauth.account import views as allauth
 from allauth.account.utils import perform_login
 from allauth.core import ratelimit
+from allauth.socialaccount.providers.openid_connect import views as provider
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
+from requests import RequestException
 
 from portal.forms.sign_in import FirstAdminForm, ForgottenForm, PasswordForm
 from portal.refusals import errors_on
+from portal.sign_in.provider import refuse_sign_on
 from workqueues.errors import NotFound
 from workqueues.services import invitations, people
 
@@ -64,6 +70,18 @@ def forgotten_password(request: HttpRequest) -> HttpResponse:
     return render(request, "accounts/forgotten_password.html", context)
 
 
+@login_not_required
+def through_provider(
+    request: HttpRequest, provider_id: str, step: Callable[..., HttpResponse]
+) -> HttpResponse:
+    try:
+        return step(request, provider_id)
+    except RequestException:
+        return refuse_sign_on(
+            request, _("The sign-on provider cannot be reached. Try again in a moment."), 503
+        )
+
+
 urlpatterns = [
     path("accounts/login/", allauth.login, name="account_login"),
     path("accounts/logout/", allauth.logout, name="account_logout"),
@@ -72,4 +90,16 @@ urlpatterns = [
     path("accounts/password/reset/", forgotten_password, name="account_reset_password"),
     path("accounts/password/<int:person_id>/<key>/", choose_password),
     path("accounts/first-admin/<key>/", first_admin),
+    path(
+        "accounts/oidc/<provider_id>/login/",
+        through_provider,
+        {"step": provider.login},
+        name="openid_connect_login",
+    ),
+    path(
+        "accounts/oidc/<provider_id>/login/callback/",
+        through_provider,
+        {"step": provider.callback},
+        name="openid_connect_callback",
+    ),
 ]

@@ -36,3 +36,9 @@ def sign_in(client):
 @pytest.fixture
 def signed_in(client):
     return lambda browser=client: browser.get("/accounts/reauthenticate/").status_code == 200
+
+
+@pytest.fixture
+def as_admin(client, admin):
+    client.force_login(admin)
+    return client

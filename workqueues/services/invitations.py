@@ -19,7 +19,7 @@ from workqueues.models import Account
 
 from . import audit
 from .access import require_admin
-from .accounts import admins, queue_creation, set_admin
+from .accounts import admins, queue_creation, require_active, set_admin
 from .people import add_person, find_person, update_profile
 
 log = logging.getLogger(__name__)
@@ -69,8 +69,7 @@ def password_link(actor: Account | None, person: Account) -> str:
         require_admin(actor)
     if person.is_robot:
         raise Invalid("A robot has no password. Give it a token.")
-    if not person.is_active:
-        raise Invalid(f"{person.username} is deactivated. An admin can reactivate them under People.")
+    require_active(person)
     audit.record(actor, "password.link_made", person.username)
     return (
         f"{settings.PUBLIC_URL}/accounts/password/{person.pk}/{default_token_generator.make_token(person)}/"

@@ -7,11 +7,10 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
 from workqueues.errors import Invalid
-from workqueues.formats.text import label, salvaged
+from workqueues.formats.text import checked, label, salvaged
 from workqueues.models import Account
 
-from .accounts import add_account
-from .validation import check_fields
+from .accounts import add_account, rename
 
 
 def find_person(email: str) -> Account | None:
@@ -23,6 +22,11 @@ def add_person(actor: Account | None, email: str, *, name: str = "", admin: bool
     email = checked_email(email)
     person = Account(username=email, email=email, name=label("name", name), is_superuser=admin)
     return add_account(actor, person, "email")
+
+
+def rename_person(actor: Account, person: Account, *, email: str, name: str) -> None:
+    email = checked_email(email)
+    rename(actor, person, "email", username=email, email=email, name=label("name", name))
 
 
 def checked_email(text: str) -> str:
@@ -43,7 +47,5 @@ def update_profile(person: Account, *, name: str, timezone: str) -> None:
     """All that people may change about themselves, besides how they sign in."""
     if timezone not in time_zones():
         raise Invalid.at("timezone", "Choose a time zone such as Europe/Lisbon.")
-    changed = Account.objects.get(pk=person.pk)
-    changed.name, changed.timezone = label("name", name), timezone
-    check_fields(changed)
-    changed.save(update_fields=["name", "timezone"])
+    name = checked("name", label("name", name), 150)
+    Account.objects.filter(pk=person.pk).update(name=name, timezone=timezone)

@@ -2,16 +2,20 @@
 
 from django.db import transaction
 
-from workqueues.errors import Invalid, NameTaken
+from workqueues.errors import Invalid
 from workqueues.formats.text import label
 from workqueues.models import Account
 
-from .accounts import add_account, set_admin
+from .accounts import add_account, rename, set_admin
 from .tokens import issue_token
 
 
 def create_robot(actor: Account | None, name: str, *, admin: bool = False) -> Account:
     return add_account(actor, Account(username=checked_name(name), is_robot=True, is_superuser=admin), "name")
+
+
+def rename_robot(actor: Account, robot: Account, name: str) -> None:
+    rename(actor, robot, "name", username=checked_name(name))
 
 
 def checked_name(text: str) -> str:
@@ -26,13 +30,8 @@ def checked_name(text: str) -> str:
 @transaction.atomic
 def token_for_operator(name: str, *, admin: bool = False) -> str:
     """A fresh token for the command line, which creates the robot if it is new."""
-    robot = Account.objects.filter(username__iexact=checked_name(name)).first() or create_robot(None, name)
-    if not robot.is_robot:
-        raise NameTaken.at("name", f'"{robot.username}" is a person.')
-    if not robot.is_active:
-        raise Invalid.at(
-            "name", f'"{robot.username}" is deactivated. An admin can reactivate it under Robots.'
-        )
+    known = Account.objects.filter(username__iexact=checked_name(name), is_robot=True).first()
+    robot = known or create_robot(None, name)
     if admin:
         set_admin(None, robot, True)
     return issue_token(None, robot)[1]

@@ -6,19 +6,21 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Min
+from django.db.models import Min, QuerySet
 from django.utils import timezone
 
 from workqueues.engine.combiner import Combiner
 from workqueues.engine.statements import run
-from workqueues.errors import Unauthenticated
-from workqueues.formats.text import checked, moment
+from workqueues.errors import Invalid, Unauthenticated
+from workqueues.formats.text import checked, moment, within
 from workqueues.models import Account, Token
 
-from . import audit
+from . import audit, bad_tokens
 from .access import grants_of, require_admin
+from .accounts import require_active
 
 PREFIX = "wq_"
+LONGEST_OVERLAP_SECONDS = 30 * 86_400
 
 # Also how closely a token's last use is known.
 _REMEMBERED_FOR = timedelta(minutes=1)
@@ -45,13 +47,17 @@ def issue_token(
     """The secret is shown once and never stored. No actor means the command line."""
     if actor:
         require_admin(actor)
+    # Locked, so that a deactivation at the same moment leaves no token behind.
+    require_active(Account.objects.select_for_update(no_key=True).get(pk=account.pk))
+    if moment("expires_at", expires_at) and expires_at and expires_at <= timezone.now():
+        raise Invalid.at("expires_at", "It must be in the future.")
     secret = PREFIX + secrets.token_urlsafe(32)
     token = Token.objects.create(
         account=account,
         name=checked("name", name, 150),
         digest=_digest(secret),
         hint=secret[:9],
-        expires_at=moment("expires_at", expires_at),
+        expires_at=expires_at,
     )
     audit.record(actor, "token.issued", account.username, token=token.hint, expires_at=expires_at)
     return token, secret
@@ -64,8 +70,34 @@ def revoke_token(actor: Account, token: Token) -> None:
         audit.record(actor, "token.revoked", token.account.username, token=token.hint)
 
 
-def sign_in(secret: str) -> Account:
-    return _account_of(_digest(secret))
+@transaction.atomic
+def rotate_token(actor: Account, token: Token, *, overlap_seconds: int) -> tuple[Token, str]:
+    """A successor that lasts as long. The old token works on for the overlap, so no robot need stop."""
+    require_admin(actor)
+    now = timezone.now()
+    ends = now + timedelta(seconds=within("overlap_seconds", overlap_seconds, 0, LONGEST_OVERLAP_SECONDS))
+    if not (old := live_tokens().select_for_update().filter(pk=token.pk).first()):
+        raise Invalid("This token has expired or been revoked. Issue a new one.")
+    expires_at = old.expires_at and now + (old.expires_at - old.created_at)
+    successor = issue_token(actor, old.account, name=old.name, expires_at=expires_at)
+    old.expires_at = min(ends, old.expires_at or ends)
+    old.save(update_fields=["expires_at"])
+    audit.record(actor, "token.rotated", old.account.username, token=old.hint, expires_at=old.expires_at)
+    return successor
+
+
+def live_tokens() -> QuerySet[Token]:
+    return Token.objects.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
+
+
+def sign_in(secret: str, address: str = "") -> Account:
+    """`address` is the caller's, for the limit on bad tokens."""
+    try:
+        return _account_of(_digest(secret))
+    except Unauthenticated:
+        if address:
+            bad_tokens.count(address, _digest(secret))
+        raise
 
 
 def signed_in_again(actor: Account) -> Account:
@@ -83,8 +115,7 @@ def _account_of(digest: str) -> Account:
         return known.account
     _sign_ins.pop(digest, None)
 
-    live = Token.objects.filter(digest=digest, revoked_at=None, account__is_active=True)
-    token = live.exclude(expires_at__lte=now).select_related("account").first()
+    token = live_tokens().filter(digest=digest, account__is_active=True).select_related("account").first()
     if token is None:
         raise Unauthenticated("This token is unknown, expired or revoked. Ask an admin for a new one.")
     if token.last_used_at is None or token.last_used_at <= now - _REMEMBERED_FOR:

@@ -1,11 +1,19 @@
 """How people sign in."""
 
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
 from . import application
+from .installation import env
 
 INSTALLED_APPS = [
     *application.INSTALLED_APPS,
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
 ]
 MIDDLEWARE = [*application.MIDDLEWARE, "allauth.account.middleware.AccountMiddleware"]
 
@@ -50,3 +58,35 @@ CACHES = {
         "OPTIONS": {"MAX_ENTRIES": 20_000},
     }
 }
+
+# Two-factor
+
+MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
+MFA_TOTP_ISSUER = "workqueues"
+MFA_TOTP_TOLERANCE = 1
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+
+# Single sign-on
+
+SOCIALACCOUNT_ADAPTER = "portal.sign_in.provider.Adapter"
+SOCIALACCOUNT_PROVIDERS: dict[str, Any] = {}
+OIDC_GROUPS_CLAIM = env.str("WORKQUEUES_OIDC_GROUPS_CLAIM", "groups")
+OIDC_ADMIN_GROUP = env.str("WORKQUEUES_OIDC_ADMIN_GROUP", "")
+OIDC_TRUST_EMAIL = env.bool("WORKQUEUES_OIDC_TRUST_EMAIL", False)
+if _issuer := env.str("WORKQUEUES_OIDC_URL", "").rstrip("/"):
+    if not env.str("WORKQUEUES_OIDC_CLIENT_ID", ""):
+        raise ImproperlyConfigured("WORKQUEUES_OIDC_URL needs WORKQUEUES_OIDC_CLIENT_ID too.")
+    _application = {
+        "provider_id": "sso",
+        "name": env.str("WORKQUEUES_OIDC_NAME", "single sign-on"),
+        "client_id": env.str("WORKQUEUES_OIDC_CLIENT_ID"),
+        "secret": env.str("WORKQUEUES_OIDC_CLIENT_SECRET", ""),
+        "settings": {
+            "server_url": _issuer,
+            "scope": env.str("WORKQUEUES_OIDC_SCOPES", "openid profile email").split(),
+            "oauth_pkce_enabled": True,
+        },
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_application]}}
+    # The provider is asked only at sign-in, so this bounds how long a change there goes unnoticed.
+    SESSION_COOKIE_AGE = 12 * 3600

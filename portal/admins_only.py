@@ -1,0 +1,25 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+from django.views.decorators.cache import never_cache
+
+from workqueues.services.access import require_admin
+
+
+def admin_path(route: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
+    """Refuses others before anything is looked up. Some of these pages show a secret, so none is cached."""
+
+    @never_cache
+    @wraps(view)
+    def guarded(request: Any, **arguments: Any) -> HttpResponse:
+        require_admin(request.user)
+        return view(request, **arguments)
+
+    return path(route, guarded, name=name)
+
+
+def posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None

@@ -1,0 +1,46 @@
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from portal.admins_only import admin_path, posted
+from portal.forms.accounts import EnvironmentForm
+from portal.paging import page_of
+from portal.refusals import errors_on
+from workqueues.models import Environment
+from workqueues.services.environments import delete_environment
+from workqueues.services.queues import create_environment
+
+
+def environments(request: Any) -> HttpResponse:
+    found = Environment.objects.annotate(queue_count=Count("queues", filter=Q(queues__deleted_at=None)))
+    return render(request, "accounts/environments.html", {"page": page_of(request, found, "name")})
+
+
+def new(request: Any) -> HttpResponse:
+    form = EnvironmentForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            added = create_environment(request.user, form.cleaned_data["name"])
+            messages.success(request, _('The environment "%s" is added.') % added)
+            return redirect("environments")
+    return render(request, "accounts/new_environment.html", {"form": form})
+
+
+@require_POST
+def delete(request: Any, environment_id: int) -> HttpResponse:
+    environment = get_object_or_404(Environment, pk=environment_id)
+    delete_environment(request.user, environment)
+    messages.success(request, _('The environment "%s" is deleted.') % environment)
+    return redirect("environments")
+
+
+urlpatterns = [
+    admin_path("environments/", environments, "environments"),
+    admin_path("environments/new/", new, "environment_new"),
+    admin_path("environments/<int:environment_id>/delete/", delete, "environment_delete"),
+]

@@ -1,0 +1,66 @@
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from portal.admins_only import admin_path, posted
+from portal.forms.accounts import PersonForm
+from portal.refusals import errors_on
+from portal.views.accounts import back_to, details, listing
+from workqueues.models import Account
+from workqueues.services import invitations, two_factor
+
+PEOPLE = Account.objects.filter(is_robot=False)
+
+
+def people(request: Any) -> HttpResponse:
+    return render(request, "accounts/people.html", listing(request, PEOPLE))
+
+
+def person(request: Any, account_id: int) -> HttpResponse:
+    account = get_object_or_404(PEOPLE, pk=account_id)
+    context = details(account) | {"two_factor": two_factor.is_on(account)}
+    return render(request, "accounts/person.html", context)
+
+
+def invite(request: Any) -> HttpResponse:
+    form = PersonForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            return _show_link(request, form.save(request.user), invited_by=request.user)
+    return render(request, "accounts/invite.html", {"form": form})
+
+
+def password_link(request: Any, account_id: int) -> HttpResponse:
+    account = get_object_or_404(PEOPLE, pk=account_id)
+    if request.method == "POST":
+        return _show_link(request, account)
+    return render(request, "accounts/new_password_link.html", {"account": account})
+
+
+def _show_link(request: Any, account: Account, invited_by: Account | None = None) -> HttpResponse:
+    link = invitations.password_link(request.user, account)
+    mailed = invitations.mail_link(account, link, invited_by=invited_by)
+    context = {"account": account, "link": link, "mailed": mailed, "mail_enabled": settings.MAIL_ENABLED}
+    return render(request, "accounts/password_link.html", context)
+
+
+@require_POST
+def reset_two_factor(request: Any, account_id: int) -> HttpResponse:
+    account = get_object_or_404(PEOPLE, pk=account_id)
+    two_factor.reset(request.user, account)
+    messages.success(request, _("Two-factor sign-in is off for %s.") % account)
+    return back_to(account)
+
+
+urlpatterns = [
+    admin_path("people/", people, "people"),
+    admin_path("people/new/", invite, "person_invite"),
+    admin_path("people/<int:account_id>/", person, "person"),
+    admin_path("people/<int:account_id>/password-link/", password_link, "person_password_link"),
+    admin_path("people/<int:account_id>/reset-two-factor/", reset_two_factor, "person_reset_two_factor"),
+]
