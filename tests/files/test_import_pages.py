@@ -59,7 +59,7 @@ def test_a_sheet_is_dropped_checked_imported_and_comes_back_with_results(
     expect(page.get_by_text("37 of 38 items")).to_be_visible()
     check_page(page, "batch")
     page.get_by_role("button", name="Cancel what is queued").click()
-    page.get_by_role("dialog").get_by_role("button", name="Cancel what is queued").click()
+    page.get_by_role("alertdialog").get_by_role("button", name="Cancel what is queued").click()
     expect(page.get_by_text("1 queued item was deleted.")).to_be_visible()
 
     page.get_by_text("Rows with results").click()
