@@ -155,6 +155,16 @@ def test_items_that_overflow_a_part_go_into_the_next(api, queue, archive, sweep_
     assert (archived_ids(archive), api.references()) == (ids, [])
 
 
+def test_items_that_come_due_one_by_one_are_gathered_into_a_part_an_hour(api, queue, archive, sweep_after):
+    for _ in range(8):
+        api.finish(api.add(start=True))
+        sweep_after(minutes=9)
+    sweep_after(days=30, minutes=-71)
+    for _ in range(7):
+        sweep_after(minutes=9)
+    assert (len(list(archive.rglob("*.zip"))), api.references()) == (2, [])
+
+
 @pytest.mark.django_db(transaction=True)
 def test_sweeps_that_run_at_once_archive_each_item_once(
     api, queue, archive, time_machine, sweep_after, monkeypatch

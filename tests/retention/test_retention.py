@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from tests.support.api import ok, refused
 from workqueues.models import Attempt, Batch, BatchState, Cause, Event, Figure, ItemContent, TakenReference
+from workqueues.tasks.imports import import_file
 from workqueues.tasks.items import expire_items
 
 
@@ -103,3 +104,13 @@ def test_daily_figures_outlive_the_items_for_ten_years(api, queue, sweep_after, 
     sweep_after(days=3600)
     assert not Figure.objects.exists()
     assert not Cause.objects.exists()
+
+
+def test_the_row_of_an_imported_file_goes_with_its_item(api, queue, sweep_after):
+    file = SimpleUploadedFile("invoices.csv", b"payee,amount\nFirst Ltd,1\nSecond Ltd,2\n")
+    batch = ok(api.client.post("/api/v1/queues/invoices/imports", {"file": file}), 202)
+    import_file(batch["id"])
+    api.finish(api.take())
+    sweep_after(days=31)
+    exported = b"".join(api.get(f"/batches/{batch['id']}/export", {"format": "csv"})).decode()
+    assert ("First" in exported, "removed" in exported, "Second" in exported) == (False, True, True)

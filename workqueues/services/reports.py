@@ -107,7 +107,7 @@ def report(
     interval, local = one_of("interval", interval, INTERVALS), _time_zone(zone)
     last_day = last_day or timezone.localdate(timezone=local)
     for name, day in (("first_day", first_day), ("last_day", last_day)):
-        moment(name, day and datetime.combine(day, time(), UTC))
+        moment(name, datetime.combine(day, time(), UTC) if day else None)
     first_day = first_day or last_day - timedelta(days=DEFAULT_DAYS - 1)
     if first_day > last_day:
         raise Invalid.at("first_day", "It must not be after the last day.")
@@ -115,7 +115,7 @@ def report(
         raise Invalid.at("interval", f"A report by {interval} spans at most {INTERVALS[interval]:,} days.")
 
     start, end = (datetime.combine(day, time(), local) for day in (first_day, last_day + timedelta(days=1)))
-    figures = Figure.objects.filter(queue=queue, hour__gte=start, hour__lt=end)
+    figures: QuerySet[Any] = Figure.objects.filter(queue=queue, hour__gte=start, hour__lt=end)
     whole: Counter[str] = Counter()
     sums: dict[datetime, Counter[str]] = defaultdict(Counter)
     for row in figures.values("hour").annotate(**_SUMS):

@@ -5,9 +5,10 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
-from django.db.models import DateTimeField, ExpressionWrapper, F, OuterRef, QuerySet, Subquery, Value
+from django.db.models import DateTimeField, Exists, ExpressionWrapper, F, OuterRef, QuerySet, Subquery, Value
 from django.utils import timezone
 from msgspec import Struct
 
@@ -17,7 +18,7 @@ from workqueues.engine.removal import remove_items
 from workqueues.engine.statements import hot_transaction
 from workqueues.formats.text import salvaged
 from workqueues.models import Account, Item, ItemContent, Queue, RobotVisit
-from workqueues.models.archive_failure import ArchiveFailure
+from workqueues.models.archive_state import ArchiveState
 from workqueues.models.imports import ImportRow
 from workqueues.models.mail import MailKind
 from workqueues.models.queue import RetentionAction
@@ -30,6 +31,8 @@ logger = logging.getLogger(__name__)
 
 BITE = 1_000
 RETRY_AFTER = timedelta(minutes=5)
+# Items come due one by one. Without a pause to gather them, each would get a part of its own.
+GATHER_FOR = timedelta(hours=1)
 _ROBOTS_AT_WORK = timedelta(seconds=20)
 
 
@@ -60,8 +63,8 @@ def retention_state(actor: Account, queue: Queue) -> RetentionState:
 def archive_problem(actor: Account, queue: Queue) -> ArchiveProblem | None:
     require(actor, queue, Right.READ)
     archives = queue.retention_action == RetentionAction.ARCHIVE
-    if archives and (failure := ArchiveFailure.objects.filter(queue=queue).first()):
-        return ArchiveProblem(failure.since, failure.retry_at, failure.error if actor.is_superuser else None)
+    if archives and (state := ArchiveState.objects.filter(queue=queue).first()) and state.failing_since:
+        return ArchiveProblem(state.failing_since, state.next_at, state.error if actor.is_superuser else None)
     return None
 
 
@@ -78,11 +81,12 @@ def apply_retention(seconds: float) -> None:
     removed = True
     while removed and time.monotonic() < end:
         now = timezone.now()
-        failing = ArchiveFailure.objects.filter(retry_at__gt=now).values("queue")
+        # A change of settings ends the pause.
+        pausing = ArchiveState.objects.filter(queue=OuterRef("pk"), next_at__gt=now)
+        pausing = pausing.filter(tried_at__gte=OuterRef("updated_at"))
         due = queues_keeping_too_long(Item.objects.filter(closed_at__isnull=False), "closed_at", now)
-        due = due.exclude(retention_action=RetentionAction.ARCHIVE, pk__in=failing)
         removed = False
-        for queue_id in due.values_list("pk", flat=True):
+        for queue_id in due.exclude(Exists(pausing)).values_list("pk", flat=True):
             started = time.monotonic()
             removed |= _take_a_bite(queue_id)
             if RobotVisit.objects.filter(seen_at__gt=timezone.now() - _ROBOTS_AT_WORK).exists():
@@ -122,21 +126,23 @@ def _archived(queue: Queue, ids: list[int], now: datetime) -> list[int]:
         logger.exception("The archive of queue %s failed, so nothing was deleted.", queue.pk)
         _note_failure(queue, salvaged(f"{type(error).__name__}: {error}", limits.REASON_CHARACTERS), now)
         return []
-    ArchiveFailure.objects.filter(queue=queue).delete()
+    caught_up = len(archived) == len(ids) < BITE
+    facts = {"tried_at": now, "next_at": now + GATHER_FOR * caught_up, "failing_since": None, "error": ""}
+    ArchiveState.objects.update_or_create(facts, queue=queue)
     return archived
 
 
 def _note_failure(queue: Queue, error: str, now: datetime) -> None:
-    facts = {"error": error, "retry_at": now + RETRY_AFTER}
-    _, is_new = ArchiveFailure.objects.update_or_create(facts, facts | {"since": now}, queue=queue)
-    if is_new:
+    facts = {"tried_at": now, "next_at": now + RETRY_AFTER, "error": error}
+    ArchiveState.objects.update_or_create(facts, queue=queue)
+    if ArchiveState.objects.filter(queue=queue, failing_since=None).update(failing_since=now):
         audit.record(None, "archive.failed", queue=queue, error=error)
     tell(queue, MailKind.ARCHIVE)
 
 
 def _blank_imported_rows(ids: Sequence[int]) -> None:
     """A file's row holds the same values as its item, and must not outlive it in a batch that stays."""
-    rows = defaultdict(list)
+    rows: dict[int, list[Any]] = defaultdict(list)
     imported = ItemContent.objects.filter(item__in=ids, batch_row__isnull=False)
     for batch_id, number in imported.values_list("item__batch", "batch_row"):
         rows[batch_id].append(number)
