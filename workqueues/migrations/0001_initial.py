@@ -32,12 +32,13 @@ class Migration(migrations.Migration):
     operations = [
         TrigramExtension(),
         migrations.CreateModel(
-            name='ArchiveFailure',
+            name='ArchiveState',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('error', models.TextField()),
-                ('since', models.DateTimeField()),
-                ('retry_at', models.DateTimeField()),
+                ('tried_at', models.DateTimeField()),
+                ('next_at', models.DateTimeField()),
+                ('failing_since', models.DateTimeField(null=True)),
+                ('error', models.TextField(default='')),
             ],
         ),
         migrations.CreateModel(
@@ -715,7 +716,7 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='batches', to='workqueues.queue'),
         ),
         migrations.AddField(
-            model_name='archivefailure',
+            model_name='archivestate',
             name='queue',
             field=models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workqueues.queue'),
         ),
