@@ -18,7 +18,7 @@ _ESCAPES = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _NUL = r"\u0000"
-codecs.register_error("json_nul", lambda error: (_NUL, error.end))  # type: ignore[attr-defined]
+codecs.register_error("json_nul", lambda error: (_NUL, error.end))
 
 _PROBLEM = re.compile(r"(?P<problem>.*?)(?: - at `\$\.?(?P<path>.*)`)?$", re.DOTALL)
 _FIELD = re.compile(r"Object (?P<how>contains unknown|missing required) field `(?P<name>.*)`", re.DOTALL)

@@ -28,7 +28,7 @@ class Account(AbstractBaseUser, PermissionsMixin):
     timezone = models.CharField(max_length=64, default="UTC")
     preferences = models.JSONField(default=dict, blank=True, editable=False)
     created_at = models.DateTimeField(default=now)
-    groups = models.ManyToManyField(
+    groups = models.ManyToManyField(  # type: ignore[assignment]
         Group, through="Membership", blank=True, related_name="user_set", related_query_name="user"
     )
 

@@ -30,7 +30,7 @@ def allowed_actions(actor: Account, item: Item) -> set[str]:
         "edit": moves.EDITABLE
     }
     columns = {action: ExpressionWrapper(test, BooleanField()) for action, test in tests.items()}
-    found = Item.objects.filter(pk=item.pk).values(**columns).first() or {}
+    found: dict[str, object] = dict(Item.objects.filter(pk=item.pk).values(**columns).first() or {})
     found |= {"abandon": item.status == Status.PROCESSING, "decide": _asks(item), "comment": True}
     return {action for action, allowed in found.items() if allowed}
 
