@@ -76,7 +76,7 @@ class Endpoint(APIView):
         scheme, _, secret = self.request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
         if scheme.lower() != "bearer":
             raise Unauthenticated('Send a token in the header "Authorization: Bearer TOKEN".')
-        return sign_in(secret.strip())
+        return sign_in(secret.strip(), self.request.META.get("REMOTE_ADDR", ""))
 
     def _wrong_method(self) -> HttpResponse:
         allowed = ", ".join(method for method in self.allowed_methods if method != "OPTIONS")
