@@ -9,13 +9,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from threading import Event
 from typing import Any
 
 import httpx
 import lxml.html
 
-from benchmarks.footprint import megabytes
+from benchmarks.footprint import family, megabytes
 from benchmarks.inputs import in_calls, invoice
 from benchmarks.installation import Installation
 from benchmarks.measuring import Figure, note, print_table, seconds_of
@@ -110,8 +111,11 @@ def act_on_a_tenth(server: Installation, browser: httpx.Client, items: str) -> N
             finish = [result_of(item) for item in held]
         return times
 
-    address, memory = f"{items}do/delete/?priority=low", [0.0]
-    memory[0] = megabytes(server.process.pid)
+    # PostgreSQL is left out: its share grows with the cache that it fills, up to its own setting.
+    ours = [
+        pid for pid in family(server.process.pid) if "postgres" not in Path(f"/proc/{pid}/comm").read_text()
+    ]
+    address, memory = f"{items}do/delete/?priority=low", [sum(map(megabytes, ours))]
     with ThreadPoolExecutor() as threads:
         stop, began = Event(), time.perf_counter()
         robot = threads.submit(work, stop)
@@ -121,7 +125,7 @@ def act_on_a_tenth(server: Installation, browser: httpx.Client, items: str) -> N
             while page.xpath("//input[@name='after_id']"):
                 fields = {box.name: box.value for box in page.xpath("//main//input")}
                 page = lxml.html.fromstring(browser.post(address, data=fields).raise_for_status().text)
-                memory.append(megabytes(server.process.pid))
+                memory.append(sum(map(megabytes, ours)))
         finally:
             stop.set()
         seconds, calls = time.perf_counter() - began, robot.result()
