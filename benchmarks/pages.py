@@ -40,23 +40,22 @@ print(client.cookies.output(attrs=[], header="").strip())
 
 
 def made_up_item(number: int) -> dict[str, Any]:
-    """One in ten is worked on first, and one in ten last, so both kinds are spread through the queue."""
     short = {name: value for name, value in invoice(number).items() if name not in ("lines", "note")}
     remark = {"remark": RARE_WORD} if number == SMALL // 2 else {}
-    priority = {0: "high", 1: "low"}.get(number % 10, "normal")
+    priority = "low" if number % 20 >= 18 else "normal"
     return {"reference": f"INV-{number:07}", "input": short | remark, "priority": priority}
 
 
 def result_of(item: dict[str, Any]) -> dict[str, Any]:
     held, number = {"id": item["id"], "lease": item["lease"]}, item["input"]["number"]
-    if number % 20:
+    if number % 2:
         return held | {"outcome": "processed"}
-    failure = {"type": "business", "reason": REASONS[number // 20 % len(REASONS)].format(number)}
+    failure = {"type": "business", "reason": REASONS[number // 2 % len(REASONS)].format(number)}
     return held | {"outcome": "exception", "exception": failure}
 
 
 def load(server: Installation, size: int) -> None:
-    """Leaves 5% of the items as open exceptions, 5% processed and the rest queued."""
+    """Works the oldest tenth, so lists that start at the newest item have far to go to an exception."""
     server.create_queue("invoices")
     for numbers in in_calls(0, size):
         server.call("POST", f"{QUEUE}/items/bulk", {"items": [made_up_item(n) for n in numbers]})
@@ -86,6 +85,8 @@ def addresses(server: Installation, browser: httpx.Client) -> dict[str, str]:
         "Items, a late page": f"{queue}/items/?after={item + 100}",
         "Items to review": f"{queue}/items/?review=open",
         "Items of one cause": f"{queue}/items/?review=open&cause={cause}",
+        "Items by kind of exception": f"{queue}/items/?exception_type=business",
+        "Items of mine (none)": f"{queue}/items/?review=open&assignee=admin@example.com",
         "Items processed": f"{queue}/items/?status=processed",
         "Items on hold (none)": f"{queue}/items/?status=on_hold",
         "Filter on a reference": f"{queue}/items/?reference=INV-0004242",

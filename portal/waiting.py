@@ -7,8 +7,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from portal.wording import exact_time, relative_time
+from workqueues.engine.breaker import open_breaker
 from workqueues.models import Item, Queue, QueueState, Status
-from workqueues.models.breaker import Breaker
 from workqueues.services.stats import Counts, counts_of
 
 ROBOTS_ASK_WITHIN = timedelta(minutes=5)
@@ -36,7 +36,7 @@ def why_item_waits(item: Item) -> str:
         return _("Its expiry has passed, so no robot will get it.")
     if item.not_before and item.not_before > now:
         return _("It is postponed until %s.") % exact_time(item.not_before)
-    if Breaker.objects.filter(queue=queue, opened_at__isnull=False).exists():
+    if open_breaker(queue):
         return _("The queue stopped after too many IT failures in a row. It resumes at the first success.")
     seen_at = queue.visits.aggregate(last=Max("seen_at"))["last"]
     return (

@@ -32,12 +32,12 @@ class SecondsField(forms.MultiValueField):
 
     def __init__(self, **options: Any) -> None:
         amount = forms.IntegerField(min_value=0, required=False)
-        unit = forms.TypedChoiceField(choices=UNITS, coerce=int, required=False, empty_value=1)
+        unit = forms.TypedChoiceField(choices=UNITS, coerce=int, required=False)
         super().__init__([amount, unit], require_all_fields=False, **options)
 
     def compress(self, data_list: list[Any]) -> int | None:
         if data_list and data_list[0] is not None:
-            return data_list[0] * data_list[1]
+            return data_list[0] * (data_list[1] or 1)
         if self.required:
             raise forms.ValidationError(self.error_messages["required"], code="required")
         return None

@@ -1,6 +1,6 @@
 """Choosing which items, and which of their fields, the list shows, and what is done to many at once."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.db.models import QuerySet
@@ -45,10 +45,8 @@ class FilterForm(forms.Form):
         self.filters = filters
         people = [(person.username, str(person)) for person in reviewers_of(queue)]
         self.fields["assignee"] = _choice("assignee", [("none", _("Nobody")), *people])
-        self.fields["field"].choices = [
-            ("", ""),
-            *((".".join(map(str, path)), trail(path)) for path in paths if path),
-        ]  # type: ignore[attr-defined]
+        named = [(".".join(map(str, path)), trail(path)) for path in paths if path]
+        cast(forms.ChoiceField, self.fields["field"]).choices = [("", ""), *named]
 
     def clean(self) -> None:
         typed = self.cleaned_data

@@ -1,6 +1,6 @@
 """A queue's settings in plain words. Their limits are the service's to check."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
@@ -104,9 +104,8 @@ class QueueForm(forms.Form):
         if queue:
             del self.fields["environment"]
             kept = {queue.unique_references, UniqueReferences.OFF}
-            self.fields["unique_references"].choices = [
-                each for each in UniqueReferences.choices if each[0] in kept
-            ]  # type: ignore[attr-defined]
+            references = cast(forms.ChoiceField, self.fields["unique_references"])
+            references.choices = [each for each in UniqueReferences.choices if each[0] in kept]
             self.fields["schema"].disabled = self.fields["schema_type"].disabled = bool(queue.schema)
 
     def basics(self) -> list[forms.BoundField]:

@@ -38,12 +38,16 @@ queue_tab(
 def item_list(request: HttpRequest, queue_id: int) -> HttpResponse:
     account, queue, filters = reader(request), queue_for(request, queue_id, Right.READ), filters_of(request)
     counts = counts_of([queue.pk])[queue.pk]
-    context = {"queue": queue, "counts": counts, "views": _views(request, counts), "filters": filters}
+    views = _views(request, counts)
+    context = {"queue": queue, "views": views, "filters": filters}
     try:
         matching = list_items(account, queue, filters)
     except Invalid as error:
         return render(request, "items/list.html", context | {"problem": error.detail}, status=error.status)
 
+    if "review" in filters:
+        # Implied by the filter, and lets the status index find old exceptions behind a long backlog.
+        matching = matching.filter(status=Status.EXCEPTION)
     # Ids first: the search then sorts narrow rows, and only one page of inputs is ever read.
     page = page_of(request, matching.only("id"), "id" if request.GET.get("ordering") == "id" else "-id")
     whole = (
@@ -60,7 +64,7 @@ def item_list(request: HttpRequest, queue_id: int) -> HttpResponse:
     count, exact = (
         count_matching(queue, filters, matching) if page.before or page.after else (len(page), True)
     )
-    shown_by_views = any(current for *_view, current in context["views"][1:])
+    shown_by_views = any(current for *_view, current in views[1:])
     context |= {
         "page": page,
         "rows": list(zip(items, shown, strict=True)),
