@@ -2,7 +2,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.urls import URLPattern, path
 from django.views.decorators.cache import never_cache
 
@@ -19,7 +19,3 @@ def admin_path(route: str, view: Callable[..., HttpResponse], name: str) -> URLP
         return view(request, **arguments)
 
     return path(route, guarded, name=name)
-
-
-def posted(request: HttpRequest) -> Any:
-    return request.POST if request.method == "POST" else None

@@ -7,9 +7,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from portal.admins_only import admin_path, posted
+from portal.admins_only import admin_path
 from portal.forms.accounts import EnvironmentForm
 from portal.paging import page_of
+from portal.reader import posted
 from portal.refusals import errors_on
 from workqueues.models import Environment
 from workqueues.services.environments import delete_environment

@@ -14,8 +14,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.generic import FormView, RedirectView
 
-from portal.admins_only import posted
 from portal.forms.accounts import ProfileForm
+from portal.reader import posted
 from portal.refusals import errors_on
 from workqueues.services import audit, people, two_factor
 

@@ -16,6 +16,7 @@ from django.views.decorators.cache import never_cache
 from requests import RequestException
 
 from portal.forms.sign_in import FirstAdminForm, ForgottenForm, PasswordForm
+from portal.reader import posted
 from portal.refusals import errors_on
 from portal.sign_in.provider import refuse_sign_on
 from workqueues.errors import NotFound
@@ -25,7 +26,7 @@ from workqueues.services import invitations, people
 @login_not_required
 @never_cache
 def first_admin(request: HttpRequest, key: str) -> HttpResponse:
-    form = FirstAdminForm(request.POST if request.method == "POST" else None)
+    form = FirstAdminForm(posted(request))
     try:
         invitations.check_first_admin_key(key)
         if form.is_valid():
@@ -39,7 +40,7 @@ def first_admin(request: HttpRequest, key: str) -> HttpResponse:
 @login_not_required
 @never_cache
 def choose_password(request: HttpRequest, person_id: int, key: str) -> HttpResponse:
-    form = PasswordForm(request.POST if request.method == "POST" else None)
+    form = PasswordForm(posted(request))
     try:
         person = invitations.holder_of(person_id, key)
         if form.is_valid():
@@ -60,7 +61,7 @@ def _spent_link(request: HttpRequest, error: NotFound) -> HttpResponse:
 
 @login_not_required
 def forgotten_password(request: HttpRequest) -> HttpResponse:
-    form = ForgottenForm(request.POST if request.method == "POST" else None)
+    form = ForgottenForm(posted(request))
     if asked := form.is_valid():
         email = form.cleaned_data["email"].lower()
         if refusal := ratelimit.consume_or_429(request, action="reset_password", key=email):

@@ -8,6 +8,7 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
 
+from tests.support.api import Api
 from workqueues.models import Account, AuditEntry
 from workqueues.services import invitations, tokens
 
@@ -108,3 +109,22 @@ def test_the_commands_refuse_a_bad_name(arguments):
     with pytest.raises(CommandError, match=r"name|email"):
         run(*arguments)
     assert not Account.objects.exists()
+
+
+def test_changing_a_password_takes_the_old_one(make_person, sign_in, signed_in, client, password):
+    make_person("clerk@example.com")
+    sign_in("clerk@example.com")
+    new = dict.fromkeys(["password1", "password2"], "a brand new phrase")
+    assert "current password" in client.post("/accounts/password/change/", new | {"oldpassword": "no"}).text
+    assert client.post("/accounts/password/change/", new | {"oldpassword": password}).url == "/profile/"
+    assert signed_in()
+    client.post("/accounts/logout/")
+    assert sign_in("clerk@example.com", "a brand new phrase").url == "/"
+
+
+@time_machine.travel("2040-01-01 00:00Z", tick=False)
+def test_many_different_bad_tokens_get_429_while_a_good_one_still_works(api):
+    assert {Api("wq_revoked").get("/queues").status_code for _ in range(30)} == {401}
+    assert [Api(f"wq_guess{n}").get("/queues").status_code for n in range(22)] == [401] * 19 + [429] * 3
+    assert api.get("/queues").status_code == 200
+    assert AuditEntry.objects.filter(action="token.too_many_bad").count() == 1

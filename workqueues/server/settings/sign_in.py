@@ -9,6 +9,7 @@ from .installation import env
 
 INSTALLED_APPS = [
     *application.INSTALLED_APPS,
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "allauth",
     "allauth.account",
     "allauth.mfa",

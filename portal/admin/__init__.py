@@ -1,0 +1,1 @@
+"""Django's admin. Every model can be read; whatever can be changed is changed by a service."""

@@ -1,0 +1,55 @@
+"""Triggers, schedules, jobs and webhooks."""
+
+from typing import Any
+
+from django import forms
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from portal.admin.changing import Action, ServiceAdmin, form_of
+from portal.forms.accounts import QueueChoice
+from workqueues.models import Account
+from workqueues.models.job import Job
+from workqueues.models.trigger import Schedule, Trigger
+from workqueues.models.webhook import Webhook
+from workqueues.services import jobs, schedules, triggers
+
+
+class TriggerAdmin(ServiceAdmin):
+    adds = edits = True
+    row_actions = {
+        "delete": Action(_("Delete"), lambda actor, row: triggers.delete_trigger(actor, row.queue))
+    }
+
+    def form_for(self, data: Any, row: Trigger | None) -> forms.Form:
+        names = ["process", "min_items", "items_per_job", "max_jobs", "recheck_minutes"]
+        return form_of(Trigger, names, data, row, **({} if row else {"queue": QueueChoice()}))
+
+    def save(self, actor: Account, form: forms.Form, row: Trigger | None) -> int:
+        return triggers.set_trigger(actor, **({"queue": row.queue} if row else {}), **form.cleaned_data).pk
+
+
+class ScheduleAdmin(ServiceAdmin):
+    adds = True
+    row_actions = {
+        "delete": Action(_("Delete"), lambda actor, row: schedules.delete_schedule(actor, row.queue, row.pk))
+    }
+
+    def form_for(self, data: Any, row: None) -> forms.Form:
+        return form_of(Schedule, ["process", "cron", "timezone"], data, queue=QueueChoice())
+
+    def save(self, actor: Account, form: forms.Form, row: None) -> int:
+        return schedules.add_schedule(actor, **form.cleaned_data).pk
+
+
+class JobAdmin(ServiceAdmin):
+    listed = ("id", "queue", "process", "source", "status", "agent", "created_at", "ended_at")
+    row_actions = {"stop": Action(_("Stop"), lambda actor, job: jobs.stop_job(actor, job.pk))}
+
+
+class WebhookAdmin(ServiceAdmin):
+    def links(self, row: Webhook) -> list[tuple[Any, str]]:
+        return [(_("Change it in the portal"), reverse("webhook", args=[row.queue_id, row.pk]))]
+
+
+ADMINS = {Job: JobAdmin, Schedule: ScheduleAdmin, Trigger: TriggerAdmin, Webhook: WebhookAdmin}

@@ -1,0 +1,108 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from portal.admin.changing import Action, ServiceAdmin, changes, form_of
+from portal.forms.accounts import EnvironmentForm, QueueChoice
+from workqueues.models import Account, Batch, Environment, Flow, Grant, Queue, QueueState, Status
+from workqueues.services import environments, flows, queues, sharing, stats
+
+
+def _set_state(state: str) -> Any:
+    return lambda actor, queue: queues.update_queue(actor, queue, state=state)
+
+
+class QueueAdmin(ServiceAdmin):
+    listed = ("name", "environment", "state", "key", "schema_type", "max_retries", "created_at")
+    list_filter = ("environment", "state", "schema_type")
+    search_fields = ("id", "name", "key", "description")
+    in_portal = "queue"
+    adds = edits = True
+    row_actions = {
+        "pause": Action(
+            _("Pause"), _set_state(QueueState.PAUSED), _("Robots get no items until you resume.")
+        ),
+        "resume": Action(_("Resume"), _set_state(QueueState.ACTIVE)),
+        "delete": Action(_("Delete"), queues.delete_queue, _("Their items and history go for good.")),
+    }
+
+    def form_for(self, data: Any, row: Queue | None) -> forms.Form:
+        form = form_of(Queue, queues.SETTINGS if row else ["environment", *queues.SETTINGS], data, row)
+        for name, field in form.fields.items():
+            field.disabled = bool(row and row.schema and name.startswith("schema"))
+            # What the page showed goes with it, so only what this person changed is saved.
+            field.show_hidden_initial = not field.disabled
+        return form
+
+    def save(self, actor: Account, form: forms.Form, row: Queue | None) -> int:
+        if row:
+            return queues.update_queue(actor, row, **changes(form)).pk
+        return queues.create_queue(actor, **form.cleaned_data).pk
+
+    def describe(self, row: Queue) -> str:
+        counts = stats.counts_of([row.pk])[row.pk].by_status
+        figures = {"items": sum(counts.values()), "busy": counts.get(Status.PROCESSING, 0)}
+        return f"{row} ({row.environment}): " + _("%(items)d items, %(busy)d being worked on") % figures
+
+    def links(self, row: Queue) -> list[tuple[Any, str]]:
+        return [
+            (_("Items"), f"{reverse('admin:workqueues_item_changelist')}?queue={row.pk}"),
+            (_("Grants"), f"{reverse('admin:workqueues_grant_changelist')}?queue__id__exact={row.pk}"),
+            (_("Share"), f"{reverse('admin:workqueues_grant_add')}?queue={row.pk}"),
+            *super().links(row),
+        ]
+
+
+class GrantAdmin(ServiceAdmin):
+    search_fields = ("queue__name", "account__username", "group__name")
+    adds = edits = True
+    row_actions = {"delete": Action(_("Delete"), sharing.unshare)}
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).filter(queue__deleted_at=None)
+
+    def form_for(self, data: Any, row: Grant | None) -> forms.Form:
+        if row:
+            return form_of(Grant, ["level", "expires_at"], data, row)
+        return form_of(Grant, ["account", "group", "level", "expires_at"], data, queue=QueueChoice())
+
+    def save(self, actor: Account, form: forms.Form, row: Grant | None) -> int:
+        holder: Any = {"queue": row.queue, "account": row.account, "group": row.group} if row else {}
+        return sharing.share(actor, **holder, **form.cleaned_data).pk
+
+    def describe(self, row: Grant) -> str:
+        return f"{row.queue}: {row}"
+
+
+class EnvironmentAdmin(ServiceAdmin):
+    listed = ("name", "id", "key", "created_at")
+    adds = True
+    row_actions = {"delete": Action(_("Delete"), environments.delete_environment)}
+
+    def form_for(self, data: Any, row: None) -> forms.Form:
+        return EnvironmentForm(data)
+
+    def save(self, actor: Account, form: forms.Form, row: None) -> int:
+        return queues.create_environment(actor, **form.cleaned_data).pk
+
+
+class FlowAdmin(ServiceAdmin):
+    in_portal = "flow"
+    row_actions = {"delete": Action(_("Delete"), flows.delete_flow, _("Their queues and items stay."))}
+
+
+class BatchAdmin(ServiceAdmin):
+    listed = ("id", "queue", "account", "state", "rows", "added", "skipped", "created_at", "finished_at")
+    in_portal = "batch"
+
+
+ADMINS = {
+    Batch: BatchAdmin,
+    Environment: EnvironmentAdmin,
+    Flow: FlowAdmin,
+    Grant: GrantAdmin,
+    Queue: QueueAdmin,
+}
