@@ -7,6 +7,7 @@ from allauth.mfa.base import views as second_factor
 from allauth.mfa.recovery_codes import views as codes
 from allauth.mfa.totp import views as app
 from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -36,6 +37,14 @@ def change_password(request: Any) -> HttpResponse:
     return allauth.password_change(request) if request.user.has_usable_password() else redirect("profile")
 
 
+@login_not_required
+def ask_for_code(request: Any) -> HttpResponse:
+    # django-allauth takes a form without a code for a security key's, and fails on it.
+    if request.method == "POST" and "code" not in request.POST:
+        return redirect("mfa_authenticate")
+    return second_factor.authenticate(request)
+
+
 def recorded(view: type[FormView], action: str) -> Any:
     class Recorded(view):  # type: ignore[valid-type, misc]
         def form_valid(self, form: Any) -> HttpResponse:
@@ -50,7 +59,7 @@ urlpatterns = [
     path("profile/", profile, name="profile"),
     path("accounts/password/change/", change_password, name="account_change_password"),
     path("accounts/2fa/", RedirectView.as_view(pattern_name="profile"), name="mfa_index"),
-    path("accounts/2fa/authenticate/", second_factor.authenticate, name="mfa_authenticate"),
+    path("accounts/2fa/authenticate/", ask_for_code, name="mfa_authenticate"),
     path("accounts/2fa/reauthenticate/", second_factor.reauthenticate, name="mfa_reauthenticate"),
     path("accounts/2fa/on/", recorded(app.ActivateTOTPView, "two_factor.on"), name="mfa_activate_totp"),
     path("accounts/2fa/off/", recorded(app.DeactivateTOTPView, "two_factor.off"), name="mfa_deactivate_totp"),

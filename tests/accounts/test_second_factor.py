@@ -19,7 +19,7 @@ def clerk(make_person):
 
 def test_the_password_alone_is_not_enough_and_guessing_codes_is_limited(clerk, client, sign_in, signed_in):
     assert sign_in(clerk.email).url == CODE_PAGE
-    assert client.post(CODE_PAGE, {}).status_code == 200
+    assert client.post(CODE_PAGE, {}).url == CODE_PAGE
     pages = [client.post(CODE_PAGE, {"code": "wrong"}).text for _ in range(6)]
     assert "Incorrect code" in pages[0] and "Too many" in pages[-1]
     assert not signed_in()
