@@ -10,6 +10,7 @@ FROM python:3.13-slim
 RUN useradd --system --uid 10001 workqueues && install -d -o workqueues -m 700 /data
 COPY --from=build /opt/workqueues /opt/workqueues
 ENV PATH=/opt/workqueues/bin:$PATH WORKQUEUES_DATA_DIR=/data XDG_CACHE_HOME=/data/cache
+ENV WORKQUEUES_PUBLIC_URL=http://localhost:8000
 USER workqueues
 VOLUME /data
 EXPOSE 8000
