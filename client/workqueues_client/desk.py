@@ -7,6 +7,7 @@ import logging
 import math
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -78,8 +79,14 @@ class Desk:
             items = self.hold(claim.path, answer["items"], claim.asked_at)
             self._unanswered = None
             self.empty = answer["empty"] and Empty(answer["empty"])
-            if self._waiting:
-                self.flush()
+            try:
+                # Results for another queue must not wait through the work on these items.
+                with suppress(Unavailable):
+                    self.flush(retry_seconds=0)
+            except BaseException:
+                for item in items:
+                    self.give_back(item)
+                raise
             return items
 
     def wait(self, path: str, match: dict[str, Any], seconds: float) -> None:

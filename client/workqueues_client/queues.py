@@ -15,6 +15,7 @@ from .records import Batch, Cause, Changes, Item, ItemFields, Job, Level, Record
 from .transfers import FilePath, OnBytes, download, format_of, upload
 from .transport import with_query
 from .values import given
+from .webhooks import Webhook
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -142,8 +143,25 @@ class Queue(Inlet, Outlet):
         """The answer has the `secret`, which is not shown again."""
         return Record(self._call("POST", "/webhooks", {"url": url, "events": list(events)}))
 
-    def delete_webhook(self, webhook: int) -> None:
-        self._call("DELETE", f"/webhooks/{webhook:d}")
+    def webhook(self, webhook: int) -> Webhook:
+        return Webhook(self._transport, f"{self.path}/webhooks/{webhook:d}")
+
+    def breaker(self) -> Record:
+        return Record(self._call("GET", "/breaker"))
+
+    def close_breaker(self) -> Record:
+        return Record(self._call("POST", "/breaker/close", {}))
+
+    def retention(self) -> Record:
+        return Record(self._call("GET", "/retention"))
+
+    def report(self, **period: Any) -> Record:
+        """Takes `first_day`, `last_day`, `interval` and `timezone`."""
+        return Record(self._call("GET", with_query("/report", period)))
+
+    def download_report(self, target: FilePath, **period: Any) -> Path:
+        path = with_query(f"{self.path}/report/download", {"format": format_of(target), **period})
+        return download(self._transport, path, target)
 
     def _call(self, method: str, below: str = "", body: object = None) -> Any:
         return self._transport.call(method, self.path + below, body)

@@ -11,7 +11,7 @@ ExceptionType = Literal["business", "application", "generic", "abandoned"]
 Level = Literal["viewer", "dispatcher", "performer", "reviewer", "owner"]
 OnBadItem = Literal["reject_all", "skip", "stop"]
 
-_TIMES = {"deadline", "not_before"}
+_TIMES = {"at", "deadline", "not_before"}
 _NESTED = {"exception", "decision", "prediction"}
 
 
@@ -62,6 +62,8 @@ class ItemException(Record):
 class Decision(Record):
     value: str
     comment: str
+    by: str
+    at: datetime
 
 
 class Item(Record):

@@ -140,7 +140,7 @@ class Run:
         if not hold.lost and time.time() > hold.asked_at + hold.seconds * 2 / 3:
             try:
                 self._client.leases.renew(hold)
-            except LeaseLost:
+            except (LeaseLost, Unavailable):
                 return False
         return not hold.lost and time.time() < hold.keep_until
 

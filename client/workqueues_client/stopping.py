@@ -1,5 +1,6 @@
 """SIGTERM as a request to stop after the work in hand."""
 
+import os
 import signal
 import threading
 import time
@@ -27,9 +28,14 @@ class StopRequest:
         if not _on_main_thread():
             yield
             return
-        previous = signal.getsignal(signal.SIGTERM)
+        previous, owner = signal.getsignal(signal.SIGTERM), os.getpid()
 
         def handle(number: int, frame: Any) -> None:
+            if os.getpid() != owner:
+                # A forked child, such as a worker of a multiprocessing pool, must still be able to die of it.
+                signal.signal(number, previous or signal.SIG_DFL)
+                signal.raise_signal(number)
+                return
             self.made = True
             if callable(previous):
                 previous(number, frame)

@@ -16,7 +16,7 @@ import msgspec
 
 from .connections import Connections
 from .errors import NotConfigured, RateLimited, Unavailable, WorkQueuesError, from_problem
-from .values import encode
+from .values import decoder, encode
 
 log = logging.getLogger("workqueues_client")
 
@@ -77,7 +77,7 @@ class Transport:
         self.connections = Connections(url, timeout)
         self._retry_seconds = retry_seconds
         self._base = urlsplit(url).path.rstrip("/").removesuffix("/api/v1") + "/api/v1"
-        self._decode = msgspec.json.Decoder(float_hook=parse_float).decode
+        self._decode = decoder(parse_float)
         if not (token.isascii() and token.isprintable()):
             raise NotConfigured("The token holds characters that no token has. Copy it again.")
         self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}

@@ -1,13 +1,16 @@
 """JSON in both directions, with every digit of a number kept."""
 
+import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
 import msgspec
 
 from .errors import Invalid
+
+_LONGEST_INT = 4_300
 
 
 class Number(float):
@@ -68,6 +71,22 @@ def _refuse_non_finite(value: object) -> None:
             raise ValueError(f"JSON has no {value}")
     elif isinstance(value, float) and not isinstance(value, Number) and not math.isfinite(value):
         raise ValueError(f"JSON has no {value}")
+
+
+def decoder(parse_float: Callable[[str], Any]) -> Callable[[bytes], Any]:
+    fast = msgspec.json.Decoder(float_hook=parse_float).decode
+
+    def parse_int(digits: str) -> Any:
+        return int(digits) if len(digits) < _LONGEST_INT else parse_float(digits)
+
+    def decode(text: bytes) -> Any:
+        try:
+            return fast(text)
+        except msgspec.ValidationError:
+            # One number too long for an int must not make a whole claim or page unreadable.
+            return json.loads(text, parse_float=parse_float, parse_int=parse_int)
+
+    return decode
 
 
 def given(**fields: Any) -> dict[str, Any]:

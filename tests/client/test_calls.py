@@ -27,7 +27,8 @@ from workqueues_client import (
 
 import workqueues.errors
 from tests.support.robots import fill, robot_token, statuses
-from tests.support.servers import free_port
+from tests.support.servers import Web, free_port
+from workqueues.tasks.items import keep_counts
 
 pytestmark = pytest.mark.processes
 
@@ -100,6 +101,14 @@ def test_numbers_pass_through_a_robot_with_every_digit(remote, invoices):
     assert item.input["a"] * 2 == 20.2
     assert f"{item.input['a']}" == str(item.input["a"].decimal) == "10.10"
     assert json.dumps(item.input["a"]) == "10.1"
+
+
+def test_a_number_too_long_for_python_never_blocks_a_robot(remote, invoices):
+    digits = "7" * 5_000
+    raw(remote, "POST", "/queues/invoices/items", f'{{"input":[{digits}]}}')
+    with invoices.claim() as item:
+        item.output = item.input
+    assert f'"output":[{digits}]' in raw(remote, "GET", f"/items/{item.id}")
 
 
 def test_times_decimals_and_uuids_are_sent_without_loss(remote, invoices):
@@ -248,3 +257,31 @@ def test_a_rejected_import_is_confirmed_without_its_bad_rows(remote, invoices, w
     refused = remote.batches.export(batch.id, tmp_path / "refused.csv", rows="refused").read_text()
     assert "A,2" in refused and "A,1" not in refused
     assert invoices.template(tmp_path / "empty.xlsx").read_bytes().startswith(b"PK")
+
+
+def test_the_breaker_ends_a_loop_until_it_is_closed_and_the_report_counts_the_failure(invoices, tmp_path):
+    invoices.update(breaker_failures=1)
+    fill(invoices, 2)
+    for item in (run := invoices.process()):
+        with item:
+            raise TimeoutError("The ledger is down")
+    assert (run.summary.failed, run.empty.reason, invoices.breaker().state) == (1, "breaker", "open")
+    assert invoices.close_breaker().state == "closed"
+    keep_counts()
+    assert "The ledger is down" in str(invoices.report(timezone="UTC"))
+    assert invoices.download_report(tmp_path / "report.xlsx").read_bytes().startswith(b"PK")
+    assert invoices.retention()
+
+
+def test_a_webhook_is_changed_tried_and_deleted(remote, invoices, database_url, tmp_path):
+    allowed = {"DATABASE_URL": database_url, "WORKQUEUES_WEBHOOK_ALLOWED_HOSTS": "127.0.0.1"}
+    with Web(tmp_path, allowed) as server:
+        queue = Client(server.url, remote.token).queue("invoices")
+        made = queue.add_webhook(f"{server.url}/healthz", ["item.added"])
+        hook = queue.webhook(made.id)
+        assert hook.update(events=["item.expired"]).events == hook.settings().events == ["item.expired"]
+        assert hook.new_secret().secret != made.secret
+        assert [hook.test().id] == [delivery.id for delivery in hook.deliveries(state="pending")]
+        assert hook.redeliver().count == 0
+        hook.delete()
+        assert queue.webhooks() == []

@@ -51,7 +51,15 @@ def test_the_examples_of_a_guide_run(command, page):
 
 def test_the_references_name_every_call_and_option():
     client = workqueues_client.Client("http://127.0.0.1", "token")
-    objects = [client, client.queue("q"), client.flow("f"), client.items, client.batches, client.jobs]
+    objects = [
+        client,
+        client.queue("q"),
+        client.flow("f"),
+        client.queue("q").webhook(1),
+        client.items,
+        client.batches,
+        client.jobs,
+    ]
     kinds = [*map(type, objects), workqueues_client.ClaimedItem, workqueues_client.Run]
     calls = {
         name for kind in kinds for name, _ in inspect.getmembers(kind, inspect.isfunction) if name[0] != "_"

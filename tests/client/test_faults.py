@@ -120,6 +120,20 @@ def test_a_result_is_sent_when_python_exits_with_the_loop_still_open(invoices, s
     assert statuses(invoices) == ["processed", "queued"]
 
 
+def test_a_process_forked_inside_an_item_can_still_be_terminated(invoices, spawn):
+    fill(invoices, 1)
+    robot = spawn("""
+        for item in Client().queue("invoices").process():
+            with item:
+                if not (child := os.fork()):
+                    signal.raise_signal(signal.SIGTERM)
+                    os._exit(0)
+                item.output = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    """)
+    robot.process.wait(PATIENCE_SECONDS)
+    assert next(invoices.items()).output == -signal.SIGTERM
+
+
 def test_a_run_goes_on_through_a_server_that_is_killed_and_restarted(invoices, spawn, database_url, tmp_path):
     fill(invoices, 3)
     with Web(tmp_path, {"DATABASE_URL": database_url}) as server:

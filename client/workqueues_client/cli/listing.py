@@ -27,6 +27,8 @@ def stats(client: Client, arguments: Namespace) -> int:
     else:
         figures = {name: found[name] for name in ("ready", "open_exceptions", "at_risk", "breached")}
         print_table(["items", "count"], [*found.counts.items(), *figures.items()])
+        if found.prediction and found.prediction.get("empty_at"):
+            print(f"Expected to be empty at {found.prediction.empty_at.astimezone():%Y-%m-%d %H:%M %Z}.")
     return 0
 
 
