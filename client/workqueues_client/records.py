@@ -1,7 +1,7 @@
 """The server's answers. Each is the JSON object itself, with its fields as typed attributes too."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 import msgspec
 
@@ -18,7 +18,7 @@ _NESTED = {"exception", "decision", "prediction"}
 class Record(dict[str, Any]):
     """`record["created_at"]` is the JSON value, and `record.created_at` a datetime."""
 
-    def _field(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Any:
         try:
             value = self[name]
         except KeyError:
@@ -28,10 +28,6 @@ class Record(dict[str, Any]):
         if name.endswith("_at") or name in _TIMES:
             return msgspec.convert(value, datetime)
         return Record(value) if name in _NESTED else value
-
-    # Hidden from type checkers, so that they still catch a misspelt field.
-    if not TYPE_CHECKING:
-        __getattr__ = _field
 
 
 class ItemFields(TypedDict, total=False):
