@@ -11,20 +11,21 @@ PYTHON = """\
 from workqueues_client import Client
 
 client = Client({url!r}, environment={environment!r})
-for item in client.{source}({queue!r}).process():
+for item in client.{source}({queue!r}).process(max_items=1):
     with item:
-        print(item.input)  # your work goes here"""
+        print(item.input)
+        item.release()  # put your work here instead"""
 
 CURL = """\
 # Take an item. The answer has its id and its lease.
 curl {claim} \\
   {headers} \\
-  --json '{{}}'
+  -d '{{}}'
 
-# When the work is done, report it with that id and lease.
+# Give it back. After real work, report "processed" instead.
 curl {api}/items/ID/finish \\
   {headers} \\
-  --json '{{"lease": "LEASE", "outcome": "processed"}}'"""
+  -d '{{"lease": "LEASE", "outcome": "released"}}'"""
 
 POWERSHELL = """\
 $call = @{{
@@ -37,8 +38,9 @@ $call = @{{
 }}
 $answer = Invoke-RestMethod '{claim}' @call -Body '{{}}'
 foreach ($item in $answer.items) {{
-  $item.input  # your work goes here
-  $result = @{{ lease = $item.lease; outcome = 'processed' }} | ConvertTo-Json
+  $item.input
+  # Put your work here, and report 'processed' instead.
+  $result = @{{ lease = $item.lease; outcome = 'released' }} | ConvertTo-Json
   Invoke-RestMethod "{api}/items/$($item.id)/finish" @call -Body $result
 }}"""
 
@@ -64,7 +66,9 @@ def claim_url(queue: Queue) -> str:
 def robot_examples(queue: Queue) -> dict[str, str]:
     api, claim, environment = _address(), claim_url(queue), queue.environment.name
     chosen = shlex.quote(f"X-Environment: {environment}")
-    headers = f'-H "Authorization: Bearer $WORKQUEUES_TOKEN" \\\n  -H {chosen}'
+    headers = (
+        f'-H "Authorization: Bearer $WORKQUEUES_TOKEN" \\\n  -H {chosen} -H "Content-Type: application/json"'
+    )
     source = f"flow({queue.step.flow.name!r}).step" if queue.step else "queue"
     # PowerShell takes curly quotation marks for straight ones.
     literal = "".join(each * 2 if each in "'‘’‚‛" else each for each in environment)

@@ -8,7 +8,7 @@ from typing import Any
 from django import forms, template
 from django.template.loader import render_to_string
 from django.templatetags.static import static
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from portal import extensions, wording
@@ -119,11 +119,7 @@ def side_link(
     context: template.RequestContext, url_name: str, label: object, symbol: str, also: str = ""
 ) -> str:
     """`also` lists further beginnings of addresses under which the link is the current one."""
-    try:
-        url = reverse(url_name)
-    except NoReverseMatch:
-        return ""
-    path = context.request.path
+    url, path = reverse(url_name), context.request.path
     current = path == url or path.startswith(tuple(also.split()) or url)
     markup = '<a class="side-link" href="{}"{}>{}<span class="text-truncate">{}</span></a>'
     return format_html(

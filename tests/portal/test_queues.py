@@ -1,11 +1,17 @@
 import ast
+import json
+import os
 import shlex
+import subprocess
+import sys
 
+import pytest
 from django.contrib.auth.models import Group
 
 from portal.robot_examples import robot_examples
 from tests.support.api import ok
 from tests.support.pages import Page
+from tests.support.servers import require_program
 
 
 def test_a_refused_queue_keeps_what_was_typed_and_names_the_field(admin, queue, api):
@@ -90,3 +96,20 @@ def test_a_name_stays_a_name_in_the_lines_for_robots(make_queue):
     ]
     assert "it%27s%20%22%24%28odd%29%22%20%60x%60" in shlex.split(examples["curl"], comments=True)[1]
     assert "$(odd)" not in examples["PowerShell"]
+
+
+@pytest.mark.processes
+def test_the_lines_for_robots_take_an_item_and_give_it_back(web, settings, admin, queue, api):
+    require_program("curl")
+    settings.PUBLIC_URL, item = web.url, api.add("A", input={"amount": 7})
+    python, curl, _ = Page.open(admin, f"/queues/{queue.pk}/connect/").tree.xpath("//@data-copy")
+
+    def run(*command):
+        variables = os.environ | {"WORKQUEUES_TOKEN": api.token, "no_proxy": "*"}
+        return subprocess.check_output(command, env=variables, text=True)
+
+    assert run(sys.executable, "-c", python) == "{'amount': 7}\n"
+    take, give_back = curl.split("\n\n")
+    [held] = json.loads(run("sh", "-c", take))["items"]
+    run("sh", "-c", give_back.replace("/ID/", f"/{held['id']}/").replace("LEASE", held["lease"]))
+    assert [attempt["outcome"] for attempt in api.history(item)["attempts"]] == ["released", "released"]
