@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from django import forms
@@ -74,3 +75,19 @@ class ReadOptionsForm(forms.Form):
                 self.fields[name].help_text = gettext("Read as: %s") % read_as[name]
             elif read_as:
                 del self.fields[name]
+
+
+def in_the_forms_words(detail: str) -> str:
+    """An error names options as the API does. On the page it names the fields below it."""
+
+    def reworded(match: re.Match[str]) -> str:
+        field = ReadOptionsForm.base_fields[match[2]]
+        labels = dict(getattr(field, "choices", ()) if match[2] != "timezone" else ())
+        values = re.sub(
+            r"\w+", lambda word: f"“{labels[word[0]]}”" if word[0] in labels else word[0], match[3] or ""
+        )
+        return f"{match[1]} “{field.label}”{values}"
+
+    return re.sub(
+        rf"\b([Ss]et) ({'|'.join(ReadOptionsForm.base_fields)})\b( to \w+(?: or \w+)*)?", reworded, detail
+    )

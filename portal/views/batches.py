@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy, ngettext
 from django.views.decorators.http import require_POST
 
 from portal.extensions import queue_tab, section
-from portal.forms.batches import ReadOptionsForm, UploadForm
+from portal.forms.batches import ReadOptionsForm, UploadForm, in_the_forms_words
 from portal.import_preview import preview_of
 from portal.paging import page_of
 from portal.refusals import errors_on
@@ -68,15 +68,18 @@ def batch_page(request: Any, batch_id: int) -> HttpResponse:
                     request.user, batch, options | {"on_error": "reject_all", "dry_run": True}
                 )
                 return redirect("batch", batch.pk)
-    of_file = [error for error in batch.errors if error.get("row") is None and "index" not in error]
+    errors = [
+        error | {"detail": in_the_forms_words(error["detail"])} for error in batch.errors[:_ERRORS_SHOWN]
+    ]
+    of_file = [error for error in errors if error.get("row") is None and "index" not in error]
     context |= {
         "form": form,
         "imported": batch.state in (BatchState.OPEN, BatchState.FINISHED),
         "file_errors": of_file,
-        "row_errors": [] if of_file else batch.errors[:_ERRORS_SHOWN],
+        "row_errors": [] if of_file else errors,
         "good_rows": batch.rows - batch.skipped,
         "preview": preview_of(source) if source and batch.state in imports.UNCONFIRMED else None,
-        "own_format": _EXPORT_FORMATS.get(source.read_as.get("format") if source else None, "csv"),
+        "own_format": _EXPORT_FORMATS.get(source.read_as.get("format", "") if source else "", "csv"),
         "may_cancel": batches.may_cancel(request.user, batch),
     }
     return render(request, "batches/batch.html", context)

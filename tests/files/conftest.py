@@ -28,12 +28,10 @@ class Reading:
 
 
 @pytest.fixture(scope="session")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("files") / "upload"
-
+def read():
     def read(content, name="rows.csv", schema=None, **options):
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        with read_items(path, name, ReadOptions(**options), schema) as reader:
+        file = io.BytesIO(content.encode() if isinstance(content, str) else content)
+        with read_items(file, name, ReadOptions(**options), schema) as reader:
             return Reading(reader)
 
     return read

@@ -79,7 +79,7 @@ def test_a_sheet_is_dropped_checked_imported_and_comes_back_with_results(
 def test_a_doubt_about_a_file_is_settled_on_its_page(browse, check_page, admin, queue, api):
     page = browse(admin, f"/queues/{queue.id}/import/")
     drop(page, "dates.csv", "Reference,Deadline,Note\nA,03/04/2031,<b>bold</b>\n")
-    expect(page.get_by_text("can be read in more than one way")).to_be_visible()
+    expect(page.get_by_text("Set “Date order” to “Day, month, year” or")).to_be_visible()
     check_page(page, "import-doubt")
     page.get_by_label("Date order").select_option("dmy")
     page.get_by_role("button", name="Check again").click()

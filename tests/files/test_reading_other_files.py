@@ -52,6 +52,11 @@ def test_a_workbook_of_another_program_is_read_with_its_row_numbers(read):
     assert "never calculated" in reading.refused[6].detail
 
 
+def test_a_long_workbook_loses_no_row(read, workbook):
+    rows = [[n, f"{n:0400}"] for n in range(3_000)]
+    assert [list(row.values()) for row in read(workbook([["Id", "Text"], *rows])).inputs] == rows
+
+
 def test_a_cell_is_read_as_the_sheet_shows_it(read, workbook):
     def fill(book, sheet):
         sheet.write_row(0, 0, ["Id", "Sum", "Note"])

@@ -119,7 +119,7 @@ class RowAdder:
             column = self._reader.column_of(first.get("field", ""))
             if refusal := error.extra.get("refusal"):
                 found["code"], column = refusal.code, refusal.column
-            elif earlier := holder_rows.get(error.extra.get("item")):
+            elif earlier := holder_rows.get(error.extra.get("item", 0)):
                 found["detail"] = (
                     f"The reference {quoted(entry.reference)} is a duplicate: row {earlier} has it too."
                 )

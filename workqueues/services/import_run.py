@@ -72,8 +72,8 @@ def _add_rows(source: Import, aside: BaseDatabaseWrapper, refused: Spool) -> dic
     queue = _open_queue(source.batch)
     options = ReadOptions(**source.options)
     with (
-        local_copy(source.pk) as path,
-        read_items(path, source.file_name, options, json_schema(queue)) as reader,
+        local_copy(source.pk) as file,
+        read_items(file, source.file_name, options, json_schema(queue)) as reader,
         transaction.atomic(),
     ):
         table = reader.table

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO
+from tempfile import TemporaryFile
+from typing import IO, BinaryIO
 
 from django.db import connection
 
@@ -23,14 +22,13 @@ def store_upload(batch_id: int, file: IO[bytes]) -> None:
 
 
 @contextmanager
-def local_copy(batch_id: int) -> Iterator[Path]:
+def local_copy(batch_id: int) -> Iterator[BinaryIO]:
+    """A file without a name, so that a worker that is killed leaves no copy behind."""
     parts = ImportPart.objects.filter(batch=batch_id).order_by("id")
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "upload")
-        with path.open("wb") as file:
-            for part in parts.values_list("id", flat=True):
-                file.write(parts.values_list("data", flat=True).get(id=part))
-        yield path
+    with TemporaryFile() as file:
+        for part in parts.values_list("id", flat=True):
+            file.write(parts.values_list("data", flat=True).get(id=part))
+        yield file
 
 
 def drop_upload(batch_id: int) -> None:

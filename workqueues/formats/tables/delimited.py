@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from typing import BinaryIO
 
 import clevercsv
 
@@ -27,9 +27,9 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 
 
 class DelimitedFile:
-    def __init__(self, path: Path, encoding: str, separator: str | None) -> None:
-        self.path, self.encoding = path, encoding
-        with open_text(path, encoding) as text:
+    def __init__(self, file: BinaryIO, encoding: str, separator: str | None) -> None:
+        self.file, self.encoding = file, encoding
+        with open_text(file, encoding) as text:
             sample = text.read(_SAMPLE_CHARACTERS)
         sep_line = _SEP_LINE.match(sample)
         self._start = sep_line.end() if sep_line else 0
@@ -58,7 +58,7 @@ class DelimitedFile:
                 self.ends_mid_line = line[-1] not in "\r\n"
                 yield line
 
-        with open_text(self.path, self.encoding) as text:
+        with open_text(self.file, self.encoding) as text:
             text.read(self._start)
             reader = csv.reader(
                 bounded(text), delimiter=self._mark, skipinitialspace=self._spaced, strict=True

@@ -65,8 +65,8 @@ class Sheet:
                 values, unnamed = self._uneven(cells)
                 refusal = refusal or unnamed
             if typed and CellError in map(type, cells) and not refusal:
-                column = next((name for name in values if type(values[name]) is CellError), None)
-                refusal = Refusal(f"The cell holds {values.get(column)} in place of a value.", column)
+                column = next(name for name in values if type(values[name]) is CellError)
+                refusal = Refusal(f"The cell holds {values[column]} in place of a value.", column)
             if not refusal and not self._plain:
                 refusal = self._not_data(cells, values, is_last=following is None)
             yield Row(number, values, refusal)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from tempfile import TemporaryFile
+from typing import BinaryIO
 from zipfile import ZipFile
 
 from workqueues import limits
@@ -15,7 +16,8 @@ from .delimited import DelimitedFile
 from .header import Sheet
 from .options import SEPARATORS, ReadOptions
 from .records import read_records, starts_a_list
-from .rows import Table, quoted
+from .rows import Line, Table, quoted
+from .spool import spool
 from .text import detect_encoding, open_text
 from .workbook import Workbook, naming_damage
 
@@ -35,31 +37,42 @@ def check_size(size: int) -> None:
 
 
 @contextmanager
-def open_table(path: Path, name: str, options: ReadOptions, known_names: Collection[str]) -> Iterator[Table]:
+def open_table(
+    file: BinaryIO, name: str, options: ReadOptions, known_names: Collection[str]
+) -> Iterator[Table]:
     """The content decides, since a file's name is often wrong. `known_names` help to find the header."""
-    with path.open("rb") as file:
-        start = file.read(4)
+    file.seek(0)
+    start = file.read(4)
     if not start:
         raise Invalid.at("file", "The file is empty.")
     if start == _COMPOUND_FILE:
-        raise _compound_file(path)
+        raise _compound_file(file)
     if start != _ZIP:
-        yield _text_table(path, PurePath(name).suffix.lower(), options, known_names)
+        yield _text_table(file, PurePath(name).suffix.lower(), options, known_names)
         return
     with naming_damage():
-        archive = ZipFile(path)
-    with archive, TemporaryFile(buffering=512) as scratch:
+        archive = ZipFile(file)
+    with archive, TemporaryFile(buffering=512) as scratch, spool() as parsed:
         _check_archive(archive)
         with naming_damage():
             workbook = Workbook(archive, scratch)
         title = workbook.choose_sheet(options.sheet, known_names)
-        sheet = Sheet(partial(workbook.lines, title), options, known_names, empty=None)
+        sheet = Sheet(
+            partial(parsed.replay, partial(workbook.lines, title), _characters),
+            options,
+            known_names,
+            empty=None,
+        )
         yield Table("xlsx", sheet.columns, sheet.rows, {"sheet": title, "header_row": sheet.header_row})
 
 
-def _text_table(path: Path, suffix: str, options: ReadOptions, known_names: Collection[str]) -> Table:
-    encoding = options.encoding or detect_encoding(path)
-    with open_text(path, encoding) as text:
+def _characters(line: Line) -> int:
+    return sum(len(cell) + 20 if isinstance(cell, str) else 8 for cell in line[1])
+
+
+def _text_table(file: BinaryIO, suffix: str, options: ReadOptions, known_names: Collection[str]) -> Table:
+    encoding = options.encoding or detect_encoding(file)
+    with open_text(file, encoding) as text:
         start = text.read(4_096)
     if not start.strip() and len(start) < 4_096:
         raise Invalid.at("file", "The file is empty.")
@@ -69,16 +82,16 @@ def _text_table(path: Path, suffix: str, options: ReadOptions, known_names: Coll
         )
     if suffix in (".jsonl", ".ndjson"):
         is_list = start.lstrip().startswith("[") and bool(_JSON.match(start))
-        return read_records(path, encoding, "json" if is_list else "jsonl")
+        return read_records(file, encoding, "json" if is_list else "jsonl")
     if suffix == ".json" or _JSON.match(start):
         is_lines = not starts_a_list(start) and (suffix != ".json" or re.search(r"\}\s*[\r\n]\{", start))
-        return read_records(path, encoding, "jsonl" if is_lines else "json")
+        return read_records(file, encoding, "jsonl" if is_lines else "json")
     if suffix in (".xlsx", ".xlsm"):
         raise Invalid.at(
             "file", "The file is named as a workbook, but it is not one. If it is CSV, name it .csv."
         )
-    file = DelimitedFile(path, encoding, options.separator)
-    sheet = Sheet(file.lines, options, known_names, empty="")
+    delimited = DelimitedFile(file, encoding, options.separator)
+    sheet = Sheet(delimited.lines, options, known_names, empty="")
     only_name = sheet.columns[0] if len(sheet.columns) == 1 and not options.separator else ""
     if any(mark and mark in only_name for mark in SEPARATORS.values()):
         raise Invalid.at(
@@ -86,15 +99,16 @@ def _text_table(path: Path, suffix: str, options: ReadOptions, known_names: Coll
             f"The file was read as one column, named {quoted(only_name)}. Set separator (to none if that is "
             "right) or header_row.",
         )
-    read_as = {"encoding": encoding, "separator": file.separator, "header_row": sheet.header_row}
-    return Table("csv", sheet.columns, partial(sheet.rows, ends_mid_line=lambda: file.ends_mid_line), read_as)
+    read_as = {"encoding": encoding, "separator": delimited.separator, "header_row": sheet.header_row}
+    return Table(
+        "csv", sheet.columns, partial(sheet.rows, ends_mid_line=lambda: delimited.ends_mid_line), read_as
+    )
 
 
-def _compound_file(path: Path) -> Invalid:
-    with path.open("rb") as file:
-        # The directory's entries are aligned, so none lies across two of these blocks.
-        encrypted = any(_ENCRYPTED_STREAM in block for block in iter(partial(file.read, limits.MIB), b""))
-    if encrypted:
+def _compound_file(file: BinaryIO) -> Invalid:
+    file.seek(0)
+    # The directory's entries are aligned, so none lies across two of these blocks.
+    if any(_ENCRYPTED_STREAM in block for block in iter(partial(file.read, limits.MIB), b"")):
         return Invalid.at("file", "The workbook is password-protected. Save a copy without the password.")
     return Invalid.at("file", f"This is an old .xls workbook, or another old Office file. {_USE_INSTEAD}")
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from workqueues import limits
 from workqueues.errors import Invalid, SchemaViolation, TooLarge
@@ -18,11 +17,11 @@ from .rows import Refusal, Row, Table, folded, is_blank, quoted
 
 
 @contextmanager
-def read_items(path: Path, name: str, options: ReadOptions, schema: Any = None) -> Iterator["ItemReader"]:
+def read_items(file: BinaryIO, name: str, options: ReadOptions, schema: Any = None) -> Iterator["ItemReader"]:
     """`schema` is a JSON schema. A fault of the whole file is raised; that of one row is a `Refusal`."""
     fields = schema_fields(schema)
     known_names = setting_names(options) | {folded(field.column) for field in fields}
-    with open_table(path, name, options, known_names) as table:
+    with open_table(file, name, options, known_names) as table:
         yield ItemReader(table, options, fields)
 
 

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from typing import BinaryIO
 
 from workqueues.errors import Invalid, TooLarge
 
@@ -19,9 +19,9 @@ _READ_CHARACTERS = 256_000
 _scan = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 
 
-def read_records(path: Path, encoding: str, format: str) -> Table:
+def read_records(file: BinaryIO, encoding: str, format: str) -> Table:
     def rows() -> Iterator[Row]:
-        with open_text(path, encoding) as text:
+        with open_text(file, encoding) as text:
             for number, source in _list_values(text) if format == "json" else _lines(text):
                 try:
                     yield Row(number, parse_json(source))

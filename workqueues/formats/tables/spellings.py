@@ -79,7 +79,7 @@ def _date_readings(text: str) -> Mapping[str, datetime]:
     elif len(first) == 4:
         only = "ymd"
     else:
-        only = "dmy" if second.isalpha() else None
+        only = "dmy" if second.isalpha() else ""
     readings = {}
     for order in DATE_ORDERS:
         parts = dict(zip(only or order, (first, second, third), strict=True))

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import BinaryIO
 
 import chardet
 
@@ -16,9 +16,9 @@ _CODE_PAGES = ("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949
 _SAMPLE_BYTES = 16 * limits.MIB
 
 
-def detect_encoding(path: Path) -> str:
-    with path.open("rb") as file:
-        sample = file.read(_SAMPLE_BYTES + 1)
+def detect_encoding(file: BinaryIO) -> str:
+    file.seek(0)
+    sample = file.read(_SAMPLE_BYTES + 1)
     found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_UNICODE + _CODE_PAGES)
     if found["encoding"] is None:
         raise Invalid.at(
@@ -30,16 +30,21 @@ def detect_encoding(path: Path) -> str:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[io.TextIOBase]:
+def open_text(file: BinaryIO, encoding: str) -> Iterator[io.TextIOBase]:
     """The text after its byte-order mark, with its line ends as they are."""
-    with path.open(encoding=encoding, newline="") as text:
-        try:
-            if text.read(1) != "\ufeff":
-                text.seek(0)
-            yield text
-        except UnicodeError:
-            raise Invalid.at(
-                "encoding",
-                f"The file is not all {encoding} text, or it is cut off. Set encoding to the one that it was "
-                "saved in, such as windows-1252, or save it again as UTF-8.",
-            ) from None
+    file.seek(0)
+    text = io.TextIOWrapper(file, encoding=encoding, newline="")
+    try:
+        if text.read(1) != "\ufeff":
+            text.seek(0)
+        yield text
+    except UnicodeError:
+        raise Invalid.at(
+            "encoding",
+            f"The file is not all {encoding} text, or it is cut off. Set encoding to the one that it was "
+            "saved in, such as windows-1252, or save it again as UTF-8.",
+        ) from None
+    finally:
+        # Otherwise the wrapper would close the file, which is read several times.
+        if not file.closed:
+            text.detach()
