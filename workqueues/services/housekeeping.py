@@ -20,7 +20,7 @@ DAILY_FIGURES_FOR = timedelta(days=3_660)
 def forget_references() -> None:
     over = TakenReference.objects.filter(forget_at__lte=timezone.now())
     # The time is checked again on deleting: another sweep may have freed one, and a new item taken it.
-    while digests := list(over.values_list("pk", flat=True)[:BITE]):
+    while digests := list(over.order_by("forget_at").values_list("pk", flat=True)[:BITE]):
         over.filter(pk__in=digests).delete()
 
 
