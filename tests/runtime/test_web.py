@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+import uuid
 
 import httpx
 import pytest
@@ -82,6 +83,23 @@ def test_a_body_announced_as_too_large_is_refused_before_it_is_sent(proxied, kin
     with socket.create_connection(("127.0.0.1", proxied.port), timeout=60) as connection:
         connection.sendall(f"{head}\r\n\r\n".encode())
         assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+@pytest.mark.parametrize("framing", ["Content-Length: 20", "Transfer-Encoding: chunked"])
+def test_a_sender_that_dies_after_the_headers_adds_nothing(proxied, api, admin_robot_token, framing):
+    request_id = uuid.uuid4().hex
+    head = ["POST /api/v1/queues/invoices/items HTTP/1.1", "Host: localhost", f"X-Request-Id: {request_id}"]
+    head += [f"Authorization: Bearer {admin_robot_token}", "Expect: 100-continue", framing, "", ""]
+    with socket.create_connection(("127.0.0.1", proxied.port), timeout=60) as connection:
+        connection.sendall("\r\n".join(head).encode())
+        assert connection.recv(100).startswith(b"HTTP/1.1 100")
+    wait_until(lambda: request_id in proxied.output)
+    assert api.get("/queues/invoices/items").json()["results"] == []
+
+
+def test_a_large_body_of_known_length_is_read_whole(api):
+    items = [{"input": "x" * 100_000}] * 50
+    assert api.post("/queues/invoices/items/bulk", json={"items": items}).json()["added"] == 50
 
 
 def test_an_unknown_host_is_told_what_to_set_but_a_probe_is_answered(proxied):

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import sys
 import traceback
 from collections.abc import Mapping
@@ -54,6 +55,9 @@ class Formatter(logging.Formatter):
         if record.name == "celery.app.trace" and isinstance(record.args, dict):
             # Celery's own line ends with the error's text.
             message = f"Task {record.args.get('name')} {record.args.get('description', 'ended')}"
+        elif record.name.startswith("_granian") and not self._error_text:
+            # An error in the middle of a download arrives as a finished traceback.
+            message = re.sub(r"(?ms)^([\w.]+): .*", r"\1", message)
         fields = dict(getattr(record, "fields", {}))
         if current := request_id.get():
             fields["request_id"] = current
