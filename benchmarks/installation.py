@@ -8,6 +8,7 @@ with Installation() as server:
 """
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -66,6 +67,8 @@ class Installation:
         self._added = 0
 
     def __enter__(self) -> Self:
+        # So that a benchmark which is told to stop removes its server and its gigabytes.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with ExitStack() as stack:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="workqueues-bench-")))
             ours = ("WORKQUEUES_", "DATABASE_URL", "CELERY_", "EMAIL_URL")

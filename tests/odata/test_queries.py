@@ -1,5 +1,6 @@
 import operator
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import pytest
 import time_machine
@@ -133,14 +134,21 @@ def test_a_filter_finds_and_counts_what_plain_python_does(uipath, rows):
     check()
 
 
-def test_every_status_is_counted_for_each_queue(uipath, rows):
+def test_every_status_is_counted_and_paged_in_both_directions(uipath, rows):
     sweeps.fold_counts()
-    for status in ENUMERATIONS["Status"]:
-        found = ok(
-            uipath.get("QueueItems", filter=f"Status eq '{status}' and QueueDefinitionName eq 'orders'")
+    for status, word, way in product(ENUMERATIONS["Status"], ["eq", "ne"], ["asc", "desc"]):
+        text = f"Status {word} '{status}' or QueueDefinitionName eq 'orders' and Status eq 'Failed'"
+        expected = [
+            row["Id"]
+            for row in rows[:: 1 if way == "asc" else -1]
+            if holds(word, row["Status"], status)
+            or (row["QueueDefinitionName"], row["Status"]) == ("orders", "Failed")
+        ]
+        found = ok(uipath.get("QueueItems", filter=text, orderby=f"Id {way}", skip=1, top=6))
+        assert (found["@odata.count"], [row["Id"] for row in found["value"]]) == (
+            len(expected),
+            expected[1:7],
         )
-        expected = [r["Id"] for r in rows if (r["Status"], r["QueueDefinitionName"]) == (status, "orders")]
-        assert (found["@odata.count"], [row["Id"] for row in found["value"]]) == (len(expected), expected)
 
 
 def test_rows_sort_by_any_field_with_null_lowest_and_ties_by_id(uipath, rows):

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet, Sum
+from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet
 
-from workqueues.models import Attempt, Item, Queue, Tally
+from workqueues.models import Attempt, Item, Queue
 from workqueues.odata import item_fields, records
+from workqueues.odata.by_status import ByStatus
 from workqueues.odata.entities import QUEUES
 from workqueues.odata.fields import ALWAYS, compiled, spelled
 from workqueues.odata.ids import TryId
@@ -23,16 +24,7 @@ def find(queue_ids: Sequence[int], query: Query, item_id: int | None = None) -> 
     """A page of the tries on these queues, or of one item's."""
     shape = query.shaper(records.SHOWN, records.EXPANDABLE)
     with _one_moment():
-        search = _Search(queue_ids, query, item_id)
-        tallied = search.tallied() if item_id is None else None
-        sides = [side for n, side in enumerate(search.sides()) if tallied is None or tallied[n]]
-        found = search.page_of(sides)
-        if tallied is not None:
-            count = sum(tallied)
-        elif len(found) < query.top and (found or not query.skip):
-            count = query.skip + len(found)
-        else:
-            count = sum(rows.count() for rows, _ in sides)
+        count, found = _Search(queue_ids, query, item_id).run()
         return page(count, map(shape, records.read(found)))
 
 
@@ -64,6 +56,21 @@ class _Search:
             if name in item_fields.OF_THE_QUEUE
         }
 
+    def run(self) -> tuple[int, list[TryId]]:
+        skip, top, [(first_key, descending), *_] = self.query.skip, self.query.top, self.query.order
+        if self.item_id is None and set(self.names.values()) <= {"Status", *item_fields.OF_THE_QUEUE}:
+            tallied = ByStatus(self._condition(self.latest, "queue"), self._condition(self.earlier, "queue"))
+            if not top or skip >= tallied.count:
+                return tallied.count, []
+            if first_key.lower() == "id":
+                return tallied.count, tallied.first(skip + top, descending)[skip:]
+            return tallied.count, self._page_of(self._sides())
+        sides = self._sides()
+        found = self._page_of(sides) if top else []
+        if len(found) < top and (found or not skip):
+            return skip + len(found), found
+        return sum(rows.count() for rows, _ in sides), found
+
     def _queues_that_meet(self, test: Test, name: str) -> list[int]:
         queues = Queue.objects.filter(QUEUES.fields[name].condition(test), pk__in=self.queue_ids)
         return list(queues.values_list("pk", flat=True))
@@ -77,7 +84,7 @@ class _Search:
         asked = compiled(self.query.filter, condition_of) if self.query.filter else ALWAYS
         return Q(**{f"{queue}__in": self.queue_ids}) & asked
 
-    def sides(self) -> list[tuple[QuerySet[Any], Fields]]:
+    def _sides(self) -> list[tuple[QuerySet[Any], Fields]]:
         latest = Item.objects.filter(self._condition(self.latest, "queue"))
         earlier = Attempt.objects.filter(
             self._condition(self.earlier, "item__queue"),
@@ -92,19 +99,7 @@ class _Search:
             (earlier.annotate(its_item=F("item_id")), self.earlier),
         ]
 
-    def tallied(self) -> tuple[int, int] | None:
-        """How many latest and earlier tries match, if only queue and status are asked about."""
-        if not set(self.names.values()) <= {"Status", *item_fields.OF_THE_QUEUE}:
-            return None
-        sums = Tally.objects.filter(queue__in=self.queue_ids, batch_id=Tally.WHOLE_QUEUE).aggregate(
-            latest=Sum("count", filter=self._condition(self.latest, "queue"), default=0),
-            earlier=Sum("earlier_tries", filter=self._condition(self.earlier, "queue"), default=0),
-        )
-        return sums["latest"] or 0, sums["earlier"] or 0
-
-    def page_of(self, sides: Sequence[tuple[QuerySet[Any], Fields]]) -> list[TryId]:
-        if not (sides and self.query.top):
-            return []
+    def _page_of(self, sides: Sequence[tuple[QuerySet[Any], Fields]]) -> list[TryId]:
         end = self.query.skip + self.query.top
         order = [
             sorted_by(F(f"key{n}"), descends, may_be_null=key not in _NEVER_NULL)
@@ -114,9 +109,7 @@ class _Search:
         for rows, fields in sides:
             keys = {f"key{n}": _selectable(key) for n, (key, _) in enumerate(self.query.sort_keys(fields))}
             heads.append(rows.annotate(**keys).values_list("its_item", "try_number", *keys).order_by(*order))
-        merged = heads[0]
-        if len(heads) > 1:
-            merged = heads[0][:end].union(heads[1][:end], all=True).order_by(*order)
+        merged = heads[0][:end].union(heads[1][:end], all=True).order_by(*order)
         return [TryId(item, number) for item, number, *_ in merged[self.query.skip : end]]
 
 

@@ -28,11 +28,15 @@ def _credentials(request: HttpRequest, scheme: str) -> str:
     return rest.strip() if given.lower() == scheme else ""
 
 
+def _owner_of(request: HttpRequest, secret: str) -> Account:
+    return tokens.sign_in(secret, request.META.get("REMOTE_ADDR", ""))
+
+
 def actor_of(request: HttpRequest) -> Account:
     if not (token := _credentials(request, "bearer")):
         raise Unauthenticated("Send a robot's token in the header `Authorization: Bearer TOKEN`.")
     if token.startswith(tokens.PREFIX):
-        return tokens.sign_in(token)
+        return _owner_of(request, token)
     try:
         digest = _signer().unsign(token, max_age=LIFETIME_SECONDS)
     except signing.BadSignature:
@@ -42,8 +46,8 @@ def actor_of(request: HttpRequest) -> Account:
     return tokens.signed_in_again(account)
 
 
-def _exchange(name: str, secret: str) -> str:
-    account = tokens.sign_in(secret)
+def _exchange(request: HttpRequest, name: str, secret: str) -> str:
+    account = _owner_of(request, secret)
     if account.username.lower() != name.lower():
         raise Unauthenticated("This token does not belong to that robot.")
     return _signer().sign(str(account.token_digest))
@@ -59,7 +63,7 @@ def client_credentials(request: HttpRequest) -> HttpResponse:
     try:
         if basic := _credentials(request, "basic"):
             name, secret = map(unquote_plus, b64decode(basic).decode().split(":", 1))
-        token = _exchange(name, secret)
+        token = _exchange(request, name, secret)
     except (Unauthenticated, ValueError):
         problem = "Give a robot's name as client_id, and one of its tokens as client_secret."
         return answer({"error": "invalid_client", "error_description": problem}, 400)
@@ -71,5 +75,5 @@ def client_credentials(request: HttpRequest) -> HttpResponse:
 
 def authenticate(request: HttpRequest) -> HttpResponse:
     body = Body(request.body, ["tenancyName", "usernameOrEmailAddress", "password"])
-    token = _exchange(body.required("usernameOrEmailAddress", str), body.required("password", str))
+    token = _exchange(request, body.required("usernameOrEmailAddress", str), body.required("password", str))
     return answer({"result": token, "success": True, "error": None, "unAuthorizedRequest": False})
