@@ -1,6 +1,7 @@
 """A robot's one call: settle its results, then take its next items, in one transaction."""
 
-from itertools import islice
+import os
+from itertools import count, islice
 from typing import NamedTuple
 
 from django.db import DataError
@@ -18,14 +19,18 @@ from .statements import hot_transaction
 
 Leases = list[tuple[int, str]]
 
-# A larger call has little to gain from company, and would hold up the small ones.
+# Larger calls line up apart, so as not to hold up the small ones. They get a line for each core: with more
+# at once, each would spend its time skipping the rows that the others have locked.
 _SMALL_CALL = 32
+_LARGE_LINES = min(os.cpu_count() or 1, 8)
 
 
 class Call(NamedTuple):
     queue: Queue
     endings: list[Ending]
     want: Want
+    settings_version: str | None
+    """Only calls that were checked against the same settings may share a transaction."""
     match: Match = ()
     key: idempotency.Key | None = None
 
@@ -37,10 +42,12 @@ class Traded(NamedTuple):
 
 
 def exchange(call: Call) -> Traded:
-    if call.match or len(call.endings) + call.want.most > _SMALL_CALL:
+    if call.match or call.settings_version is None:
         return _alone(call)
-    # Calls that were made under other settings of the queue must not share a group.
-    return _combiner.submit((call.queue.pk, call.queue.updated_at), call) or _alone(call)
+    line = (call.queue.pk, call.settings_version)
+    if len(call.endings) + call.want.most <= _SMALL_CALL:
+        return _small_calls.submit(line, call) or _alone(call)
+    return _large_calls.submit((*line, next(_turns) % _LARGE_LINES), call) or _alone(call)
 
 
 def repeat(key: idempotency.Key) -> list[ItemRecord] | None:
@@ -101,4 +108,6 @@ def _alone(call: Call) -> Traded:
         )
 
 
-_combiner: Combiner[Call, Traded | None] = Combiner(_together)
+_small_calls: Combiner[Call, Traded | None] = Combiner(_together)
+_large_calls: Combiner[Call, Traded | None] = Combiner(_together, most=4)
+_turns = count()

@@ -38,7 +38,7 @@ class AlreadyAnswered(Exception):
 
 
 def recall(key: Key, kind: type[T]) -> T | None:
-    rows = run("recall_answer", key=key.key, prepare=False)
+    rows = run("recall_answer", key=key.key)
     if not rows:
         return None
     if rows[0][0].hex != key.request:

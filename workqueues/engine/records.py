@@ -1,11 +1,14 @@
 """An item with its content, as one flat row. Much cheaper to make than two model instances."""
 
 from datetime import datetime
+from functools import cache
 
 from django.db.models import QuerySet
 from msgspec import Struct
 
 from workqueues.models import Item
+
+from .statements import fetch
 
 
 class ItemRecord(Struct, gc=False):
@@ -62,4 +65,10 @@ def read_records(items: QuerySet[Item]) -> list[ItemRecord]:
 
 
 def read_record(item_id: int) -> ItemRecord:
-    return read_records(Item.objects.filter(pk=item_id))[0]
+    return ItemRecord(*fetch(_one_record_sql(), [item_id])[0])
+
+
+@cache
+def _one_record_sql() -> bytes:
+    """Compiling this query takes the ORM several times as long as running it takes PostgreSQL."""
+    return Item.objects.filter(pk=1).values_list(*_COLUMNS).query.sql_with_params()[0].encode()

@@ -1,7 +1,7 @@
 """Runs the statements of sql/, prepared, on Django's connection."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -28,11 +28,15 @@ def _text(name: str) -> bytes:
 
 
 def run(statement: str, /, *, prepare: bool = True, **params: Any) -> list[Any]:
+    return fetch(_text(statement), params, prepare=prepare)
+
+
+def fetch(sql: bytes, params: Sequence[Any] | Mapping[str, Any], *, prepare: bool = True) -> list[Any]:
     database = transaction.get_connection()
     database.ensure_connection()
     with database.wrap_database_errors:
         cursor = psycopg.Cursor(database.connection)
-        cursor.execute(_text(statement), params, prepare=prepare, binary=True)
+        cursor.execute(sql, params, prepare=prepare, binary=True)
         return cursor.fetchall() if cursor.rownumber is not None else []
 
 

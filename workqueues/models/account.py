@@ -34,6 +34,7 @@ class Account(AbstractBaseUser, PermissionsMixin):
 
     # Set at sign-in: the token used, and what services/access.py has worked out while settings are unchanged.
     token_digest: str | None = None
+    settings_version: str | None = None
     memo: dict[Any, Any] | None = None
 
     objects: ClassVar[AccountManager] = AccountManager()

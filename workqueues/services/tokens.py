@@ -121,7 +121,7 @@ def _account_of(digest: str) -> Account:
     if token.last_used_at is None or token.last_used_at <= now - _REMEMBERED_FOR:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     account = token.account
-    account.token_digest, account.memo = digest, {}
+    account.token_digest, account.settings_version, account.memo = digest, str(version), {}
     grant_ends = grants_of(account).aggregate(first=Min("expires_at"))["first"]
     good_until = min(filter(None, [now + _REMEMBERED_FOR, token.expires_at, grant_ends]))
     for stale in [key for key, other in list(_sign_ins.items()) if other.good_until <= now]:

@@ -52,7 +52,7 @@ def claim(
     endings = [ending for ending in checked if isinstance(ending, Ending)]
     job = job_robots.standing(actor, asked.job)
     want = Want(actor.pk, asked.max, asked.lease_seconds, job.job_id)
-    call = Call(queue, endings, want, match_of(queue, asked))
+    call = Call(queue, endings, want, actor.settings_version, match_of(queue, asked))
     refusal = None
     try:
         require_in_service(queue, through_flow=through_flow)
@@ -115,7 +115,8 @@ def _keep_trying(
             if job_robots.standing(actor, call.want.job_id).must_stop:
                 return _give_up(call, Empty("stop_requested"))
             actor = signed_in_again(actor)
-            call = call._replace(queue=open_queue_by_id(actor, call.queue.pk))
+            queue = open_queue_by_id(actor, call.queue.pk)
+            call = call._replace(queue=queue, settings_version=actor.settings_version)
             require(actor, call.queue, Right.WORK)
             require_in_service(call.queue, through_flow=through_flow)
         if call.want.most and (items := exchange(call).items):
@@ -155,14 +156,14 @@ def _note_visit(actor: Account, queue: Queue) -> None:
 
 
 def _queue_worked_on(actor: Account, item_id: int) -> Queue:
-    rows = run("queue_of_item", item=item_id, prepare=False) if item_id < 2**63 else []
+    rows = run("queue_of_item", item=item_id) if item_id < 2**63 else []
     return queue_of_item(actor, item_id, rows[0][0] if rows else None, Right.WORK)
 
 
 def finish(actor: Account, result: Result) -> ItemRecord:
     queue = _queue_worked_on(actor, result.id or 0)
     ending = ending_of(result)
-    [settled] = exchange(Call(queue, [ending], Want(actor.pk, 0, None))).settled
+    [settled] = exchange(Call(queue, [ending], Want(actor.pk, 0, None), actor.settings_version)).settled
     if isinstance(settled, WorkQueuesError):
         raise settled
     record = read_record(ending.id)
