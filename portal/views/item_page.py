@@ -52,6 +52,8 @@ def item_page(request: HttpRequest, item_id: int) -> HttpResponse:
                     return leave_for(request, next_after(account, item, scope_of(request)), item.queue_id)
                 return redirect(request.get_full_path())
 
+    # Panels open over this page with the same fields, and their labels must find their own boxes.
+    form.auto_id = typed.auto_id = "page_%s"
     is_open = item.review == Review.OPEN
     if request.method == "GET" and is_open and not item.choices and not may_be_done(item):
         typed.focus_on_what_is_named(item.reason)

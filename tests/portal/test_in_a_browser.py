@@ -121,6 +121,20 @@ def test_a_double_click_on_a_decision_does_not_decide_the_next_item_too(browse, 
     assert [item["decision"]["value"] for item in api.claim(max=2)["items"]] == ["pay", "reject"]
 
 
+def test_a_row_is_added_in_the_edit_panel(browse, check_page, reviewer, api):
+    item = api.add("A", input={"lines": [{"sku": "a"}], "po": None})
+    page = browse(reviewer, f"/items/{item['id']}/")
+    panel = open_panel(page, "Edit")
+    panel.get_by_label("SKU").fill("b")
+    panel.get_by_role("button", name="Add a row").click()
+    expect(panel.get_by_label("SKU").nth(1)).to_be_focused()
+    check_page(page, "item-edit")
+    page.keyboard.type("c")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Item saved.")).to_be_visible()
+    assert api.item(item)["input"] == {"lines": [{"sku": "b"}, {"sku": "c"}], "po": None}
+
+
 def test_ticked_items_are_put_on_hold_from_a_phone(browse, check_page, reviewer, queue, fail_many, api):
     fail_many(3)
     page = browse(reviewer, f"/queues/{queue.pk}/items/", phone=True, dark=True)
@@ -172,7 +186,6 @@ def test_full_pages_pass_the_accessibility_check(browse, check_page, admin):
         (pages["items"], "Columns", None),
         (pages["items"], "Connect a robot", "More about this queue"),
         (pages["items"], "Edit queue", "More about this queue"),
-        (pages["item"], "Edit", None),
     ]:
         page.goto(address)
         open_panel(page, name, menu=menu)
