@@ -71,4 +71,5 @@ def read_record(item_id: int) -> ItemRecord:
 @cache
 def _one_record_sql() -> bytes:
     """Compiling this query takes the ORM several times as long as running it takes PostgreSQL."""
-    return Item.objects.filter(pk=1).values_list(*_COLUMNS).query.sql_with_params()[0].encode()
+    sql, _ = Item.objects.filter(pk=1).values_list(*_COLUMNS).query.sql_with_params()
+    return sql.replace("%s", "$1").encode()

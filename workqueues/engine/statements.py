@@ -1,7 +1,8 @@
 """Runs the statements of sql/, prepared, on Django's connection."""
 
+import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,9 @@ from weakref import WeakKeyDictionary
 
 import psycopg
 from django.db import connection, transaction
+from psycopg.types.array import ListBinaryDumper
+
+_PLACEHOLDER = re.compile(r"%\((\w+)\)s")
 
 # A prepared plan is made without knowing the values, and outlives the statistics that it was made from.
 # With these settings the only plan left for the engine's statements is to follow an index.
@@ -23,19 +27,26 @@ _planned_at: WeakKeyDictionary[Any, float] = WeakKeyDictionary()
 
 
 @cache
-def _text(name: str) -> bytes:
-    return (Path(__file__).parent / "sql" / f"{name}.sql").read_bytes()
+def _load(statement: str) -> tuple[bytes, list[str]]:
+    """Numbers the placeholders once. psycopg would parse a long statement anew on every call."""
+    text = (Path(__file__).parent / "sql" / f"{statement}.sql").read_text()
+    names = list(dict.fromkeys(_PLACEHOLDER.findall(text)))
+    return _PLACEHOLDER.sub(lambda found: f"${names.index(found[1]) + 1}", text).encode(), names
 
 
 def run(statement: str, /, *, prepare: bool = True, **params: Any) -> list[Any]:
-    return fetch(_text(statement), params, prepare=prepare)
+    sql, names = _load(statement)
+    return fetch(sql, [params[name] for name in names], prepare=prepare)
 
 
-def fetch(sql: bytes, params: Sequence[Any] | Mapping[str, Any], *, prepare: bool = True) -> list[Any]:
+def fetch(sql: bytes, params: Sequence[Any], *, prepare: bool = True) -> list[Any]:
     database = transaction.get_connection()
     database.ensure_connection()
     with database.wrap_database_errors:
-        cursor = psycopg.Cursor(database.connection)
+        cursor = psycopg.RawCursor(database.connection)
+        if any(type(value) is list for value in params):
+            # As text, each element would be escaped here and parsed again there.
+            cursor.adapters.register_dumper(list, ListBinaryDumper)
         cursor.execute(sql, params, prepare=prepare, binary=True)
         return cursor.fetchall() if cursor.rownumber is not None else []
 

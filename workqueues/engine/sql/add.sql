@@ -6,7 +6,7 @@ WITH given AS MATERIALIZED (
             previous_id bigint, status text, priority smallint, deadline timestamptz, risk_at timestamptz,
             not_before timestamptz, expires_at timestamptz, sla_status text, refusal text, cause text
         ),
-        unnest(%(inputs)b::text[])
+        unnest(%(inputs)s::text[])
     )
 ), items AS (
     INSERT INTO workqueues_item (

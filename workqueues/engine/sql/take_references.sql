@@ -1,8 +1,8 @@
 -- Inserts in digest order, so that two overlapping bulk adds cannot deadlock. Returns the positions refused.
 -- The digests come as one string of 16-byte pieces, which is far cheaper to send than an array.
 WITH wanted AS MATERIALIZED (
-    SELECT encode(substring(%(digests)b::bytea FROM (n::int - 1) * 16 + 1 FOR 16), 'hex')::uuid AS digest, item_id, n
-    FROM unnest(%(items)b::bigint[]) WITH ORDINALITY AS given (item_id, n)
+    SELECT encode(substring(%(digests)s::bytea FROM (n::int - 1) * 16 + 1 FOR 16), 'hex')::uuid AS digest, item_id, n
+    FROM unnest(%(items)s::bigint[]) WITH ORDINALITY AS given (item_id, n)
 ), taken AS (
     INSERT INTO workqueues_takenreference (digest, queue_id, item_id)
     SELECT digest, %(queue)s::bigint, item_id FROM wanted ORDER BY digest, n
