@@ -35,4 +35,3 @@ def test_a_failing_queue_stops_tells_its_owner_and_resumes_with_nobody_watching(
             wait_until(lambda: {event["type"] for event in receiver.verified(secret)[1:]} == set(events))
             expected = {"q was shared with you", "q: repeated application failures", "q: the breaker opened"}
             wait_until(lambda: expected <= {mail["Subject"] for mail in smtp.mails})
-            print(*(mail.get_content() for mail in smtp.mails), sep="\n=====\n")
