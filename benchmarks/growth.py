@@ -1,7 +1,6 @@
 """Whether claims stay as fast on a far larger queue, and after a long run of adds and claims."""
 
 import time
-from argparse import ArgumentParser
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
@@ -9,13 +8,13 @@ from functools import partial
 
 from benchmarks import robots
 from benchmarks.installation import Installation
-from benchmarks.measuring import alternate, note, print_table
+from benchmarks.measuring import alternate, note, print_table, run_one_of
 from benchmarks.systems import Ours
 
 _SPELLS = 15
 
 
-def latency(small: int, large: int, rounds: int) -> None:
+def latency(small: int = 50_000, large: int = 5_000_000, rounds: int = 5) -> None:
     """Each size has an installation of its own, or the small queue would sit in the large one's tables."""
     tomorrow = (datetime.now(UTC) + timedelta(days=1)).isoformat()
     with ExitStack() as stack:
@@ -38,7 +37,7 @@ def latency(small: int, large: int, rounds: int) -> None:
     print_table(["One robot, one item a call", "Milliseconds"], [*figures.items(), ratio])
 
 
-def endurance(size: int, minutes: float, per_call: int) -> None:
+def endurance(size: int = 500_000, minutes: float = 15.0, per_call: int = 1) -> None:
     """A dispatcher replaces what the robots took in the spell before. Nothing is vacuumed by hand."""
     with Installation() as server, ThreadPoolExecutor(1) as dispatcher:
         queue = Ours("plain", server, size, 16)
@@ -61,17 +60,4 @@ def endurance(size: int, minutes: float, per_call: int) -> None:
 
 
 if __name__ == "__main__":
-    parser = ArgumentParser(prog="python -m benchmarks.growth", description=__doc__)
-    commands = parser.add_subparsers(required=True)
-    command = commands.add_parser("latency")
-    command.add_argument("--small", type=int, default=50_000)
-    command.add_argument("--large", type=int, default=5_000_000)
-    command.add_argument("--rounds", type=int, default=5)
-    command.set_defaults(run=latency)
-    command = commands.add_parser("endurance")
-    command.add_argument("--size", type=int, default=500_000)
-    command.add_argument("--minutes", type=float, default=15)
-    command.add_argument("--per-call", type=int, default=1)
-    command.set_defaults(run=endurance)
-    options = vars(parser.parse_args())
-    options.pop("run")(**options)
+    run_one_of(latency, endurance)

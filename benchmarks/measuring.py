@@ -1,8 +1,10 @@
 """Rounds, medians and tables."""
 
+import inspect
 import statistics
 import sys
 import time
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -62,6 +64,20 @@ def alternate(measurements: Mapping[Name, Callable[[], float]], rounds: int) -> 
             figures[name].samples.append(measurements[name]())
             note(f"round {number + 1}: {name}: {figures[name].samples[-1]:,.1f}")
     return figures
+
+
+def run_one_of(*benchmarks: Callable[..., None]) -> None:
+    """The command line names one of the functions, and may change any of its default arguments."""
+    parser = ArgumentParser()
+    commands = parser.add_subparsers(required=True)
+    for benchmark in benchmarks:
+        command = commands.add_parser(benchmark.__name__, description=benchmark.__doc__)
+        command.set_defaults(run=benchmark)
+        for name, each in inspect.signature(benchmark).parameters.items():
+            option = "--" + name.replace("_", "-")
+            command.add_argument(option, type=each.annotation, default=each.default, help="(%(default)s)")
+    options = vars(parser.parse_args())
+    options.pop("run")(**options)
 
 
 def note(text: str) -> None:

@@ -1,7 +1,6 @@
 """The UiPath API: transactions beside the native two calls, and filtered pages as a queue grows."""
 
 import time
-from argparse import ArgumentParser
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -10,8 +9,11 @@ import msgspec
 
 from benchmarks import robots
 from benchmarks.installation import Installation
-from benchmarks.measuring import alternate, milliseconds, note, print_table
+from benchmarks.measuring import alternate, milliseconds, note, print_table, run_one_of
 from benchmarks.systems import Ours
+
+# What an item's id is multiplied by in a try's Id.
+TRIES = 100_000
 
 
 class _Transaction(msgspec.Struct):
@@ -26,14 +28,14 @@ def _transacting(queue: str) -> robots.Robot:
         while answer := (yield start):
             row_id = msgspec.json.decode(answer, type=_Transaction).Id
             yield f"/odata/Queues({row_id})/UiPathODataSvc.SetTransactionResult", result
-            shift.finished.append(row_id // 100_000)
+            shift.finished.append(row_id // TRIES)
             if not shift.goes_on:
                 return
 
     return robot
 
 
-def transactions(size: int, rounds: int, seconds: float) -> None:
+def transactions(size: int = 100_000, rounds: int = 5, seconds: float = 3.0) -> None:
     with Installation() as server:
         server.drop_search_index()
         queue = Ours("plain", server, size, 16)
@@ -63,7 +65,7 @@ def _worked_queue(server: Installation, size: int) -> dict[str, str]:
         last = items[-1]["input"]["number"] + 1 if items else last
     server.settle()
     note(f"worked half of {size:,} items in {time.monotonic() - began:.0f} s")
-    ids = ",".join(str(number * 100_000) for number in range(1, size, size // 100))
+    ids = ",".join(str(number * TRIES) for number in range(1, size, size // 100))
     in_queue = f"QueueDefinitionId eq {queue_id}"
     return {
         "queue by id": in_queue,
@@ -76,9 +78,9 @@ def _worked_queue(server: Installation, size: int) -> dict[str, str]:
         "Abandoned (none)": "Status eq 'Abandoned'",
         "reference": f"Reference eq 'inv-{size // 3}'",
         "reference prefix": f"startswith(Reference, 'INV-{size // 200}')",
-        "id": f"Id eq {size // 3 * 100_000}",
+        "id": f"Id eq {size // 3 * TRIES}",
         "100 ids": f"Id in ({ids})",
-        "ids after one": f"{in_queue} and Id gt {size // 3 * 100_000}",
+        "ids after one": f"{in_queue} and Id gt {size // 3 * TRIES}",
     }
 
 
@@ -87,7 +89,7 @@ def _timer(server: Installation, condition: str) -> Callable[[], float]:
     return lambda: milliseconds(page, times=3).median
 
 
-def pages(small: int, large: int, rounds: int) -> None:
+def pages(small: int = 10_000, large: int = 1_000_000, rounds: int = 5) -> None:
     with ExitStack() as stack:
         timers = {}
         for size in (small, large):
@@ -103,17 +105,4 @@ def pages(small: int, large: int, rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    parser = ArgumentParser(prog="python -m benchmarks.uipath", description=__doc__)
-    commands = parser.add_subparsers(required=True)
-    command = commands.add_parser("transactions")
-    command.add_argument("--size", type=int, default=100_000)
-    command.add_argument("--rounds", type=int, default=5)
-    command.add_argument("--seconds", type=float, default=3)
-    command.set_defaults(run=transactions)
-    command = commands.add_parser("pages")
-    command.add_argument("--small", type=int, default=10_000)
-    command.add_argument("--large", type=int, default=1_000_000)
-    command.add_argument("--rounds", type=int, default=5)
-    command.set_defaults(run=pages)
-    options = vars(parser.parse_args())
-    options.pop("run")(**options)
+    run_one_of(transactions, pages)

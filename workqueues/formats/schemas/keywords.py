@@ -148,7 +148,9 @@ def bounded(draft: Any) -> Any:
     def descend(self: Any, instance: Any, schema: Any, path: Any = None, **rest: Any) -> Errors:
         # The library drops the path of a value that meets the schema `false`.
         if schema is False:
-            return iter([ValidationError("is not allowed", validator=None, path=[path] * (path is not None))])
+            return iter(
+                [ValidationError("is not allowed", validator="false", path=[] if path is None else [path])]
+            )
         return library_descend(self, instance, schema, path, **rest)
 
     extended.evolve, extended.descend = evolve, descend

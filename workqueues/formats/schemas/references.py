@@ -32,7 +32,7 @@ def subschemas(schema: Any, keywords: set[str] = _SAME_VALUE | _OTHER_VALUE) -> 
 def _specification(draft: Any) -> Specification[Any]:
     # The library's own walk trips over draft 3's `extends` and over mixed `dependencies`.
     stock = specification_with(draft.META_SCHEMA["$schema"])
-    return Specification(
+    return Specification(  # type: ignore[call-arg]
         name=stock.name,
         id_of=stock.id_of,
         subresources_of=subschemas,

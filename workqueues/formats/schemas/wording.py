@@ -19,7 +19,7 @@ _KINDS = {
     "null": "empty (null)",
 }
 _SENTENCES = {
-    None: "Is not allowed here.",
+    "false": "Is not allowed here.",
     "required": "Is required.",
     "dependencies": "Is required when {rule} is given.",
     "dependentRequired": "Is required when {rule} is given.",

@@ -71,7 +71,7 @@ def _changes(body: Body, queue: Queue) -> dict[str, Any]:
     """Only what differs from the record as it is shown, since the settings here are finer than its fields."""
     body.refuse_unless_empty(*_UNSUPPORTED)
     shown = QUEUES.record(queue)
-    sent = {name: body.optional(name, kind) for name, kind in _KINDS.items() if name in body}
+    sent = {name: body.required(name, kind) for name, kind in _KINDS.items() if name in body}
     new = {name: value for name, value in sent.items() if value != shown[name] and value != _NO_KEY}
     changes = {ours: new[name] for name, ours in _RENAMED.items() if name in new}
     changes |= {ours: new[name] * 60 or None for name, ours in _MINUTES.items() if name in new}
