@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils import timezone
@@ -13,127 +13,130 @@ from django.views.decorators.http import require_POST
 from portal.extensions import queue_tab, section
 from portal.forms.batches import ReadOptionsForm, UploadForm, in_the_forms_words
 from portal.import_preview import preview_of
+from portal.item_filters import filters_of
 from portal.paging import page_of
+from portal.reader import posted, queue_for, reader
 from portal.refusals import errors_on
 from workqueues.formats import values
 from workqueues.models import Batch, BatchState, Queue, Status
 from workqueues.services import batches, imports
-from workqueues.services.access import Right, open_queue_by_id, require, rights
+from workqueues.services.access import Right, open_queue_by_id, rights
 from workqueues.services.batch_export import export_batch
 from workqueues.services.exports import export_items
 
 _ERRORS_SHOWN = 50
 _EXPORT_FORMATS = {"xlsx": "xlsx", "json": "jsonl", "jsonl": "jsonl"}
-_PAGING = ("after", "before", "format")
 
 queue_tab(gettext_lazy("Batches"), "queue_batches", order=30, when=lambda account, queue: True)
 
 
 @section("items_toolbar", "batches/toolbar.html")
-def toolbar(request: Any, queue: Queue) -> dict[str, Any]:
-    return {"queue": queue, "filters": _filters(request).urlencode(), **_may(request, queue)}
+def toolbar(request: HttpRequest, queue: Queue) -> dict[str, Any]:
+    return {"queue": queue, "filters": filters_of(request).urlencode(), **_may(request, queue)}
 
 
-def batch_list(request: Any, queue_id: int) -> HttpResponse:
-    queue = open_queue_by_id(request.user, queue_id)
-    page = page_of(request, batches.list_batches(request.user, queue))
+def batch_list(request: HttpRequest, queue_id: int) -> HttpResponse:
+    queue = open_queue_by_id(reader(request), queue_id)
+    page = page_of(request, batches.list_batches(reader(request), queue))
+    counts = batches.counts_by_batch(page.rows)
+    for batch in page:
+        batch.state = batches.batch_state(batch, counts[batch.pk])
     return render(request, "batches/list.html", {"queue": queue, "page": page, **_may(request, queue)})
 
 
-def upload(request: Any, queue_id: int) -> HttpResponse:
-    queue = open_queue_by_id(request.user, queue_id)
-    require(request.user, queue, Right.ADD)
+def upload(request: HttpRequest, queue_id: int) -> HttpResponse:
+    queue = queue_for(request, queue_id, Right.ADD)
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
         with errors_on(form):
             options = {"dry_run": True, "timezone": timezone.get_current_timezone_name()}
-            batch = imports.start_import(request.user, queue, form.cleaned_data["file"], options)
+            batch = imports.start_import(reader(request), queue, form.cleaned_data["file"], options)
             return redirect("batch", batch.pk)
     return render(request, "batches/import.html", {"queue": queue, "form": form, "tab": "queue_batches"})
 
 
-def batch_page(request: Any, batch_id: int) -> HttpResponse:
-    batch = batches.open_batch(request.user, batch_id)
+def batch_page(request: HttpRequest, batch_id: int) -> HttpResponse:
+    batch = batches.open_batch(reader(request), batch_id)
     context = _progress(request, batch)
     source, form = batches.source_of(batch), None
     if source and source.has_file and batch.state in imports.UNCONFIRMED and context["may_import"]:
         offered = {"reference_column": values.loads(source.columns)}
         offered |= {error["field"]: error["choices"] for error in batch.errors if "choices" in error}
-        data = request.POST if request.method == "POST" else None
-        form = ReadOptionsForm(data, options=source.options, read_as=source.read_as, offered=offered)
+        form = ReadOptionsForm(
+            posted(request), options=source.options, read_as=source.read_as, offered=offered
+        )
         if form.is_valid():
             with errors_on(form):
                 options = {name: None if value == "" else value for name, value in form.cleaned_data.items()}
                 imports.confirm_import(
-                    request.user, batch, options | {"on_error": "reject_all", "dry_run": True}
+                    reader(request), batch, options | {"on_error": "reject_all", "dry_run": True}
                 )
                 return redirect("batch", batch.pk)
     errors = [
         error | {"detail": in_the_forms_words(error["detail"])} for error in batch.errors[:_ERRORS_SHOWN]
     ]
     of_file = [error for error in errors if error.get("row") is None and "index" not in error]
+    read_as = source.read_as if source else {}
+    encoding = read_as.get("encoding", "")
     context |= {
         "form": form,
+        "code_page": "" if encoding.lower().startswith("utf") else encoding,
         "imported": batch.state in (BatchState.OPEN, BatchState.FINISHED),
         "file_errors": of_file,
         "row_errors": [] if of_file else errors,
         "good_rows": batch.rows - batch.skipped,
         "preview": preview_of(source) if source and batch.state in imports.UNCONFIRMED else None,
-        "own_format": _EXPORT_FORMATS.get(source.read_as.get("format", "") if source else "", "csv"),
-        "may_cancel": batches.may_cancel(request.user, batch),
+        "own_format": _EXPORT_FORMATS.get(read_as.get("format", ""), "csv"),
+        "may_cancel": batches.may_cancel(reader(request), batch),
     }
     return render(request, "batches/batch.html", context)
 
 
-def batch_progress(request: Any, batch_id: int) -> HttpResponse:
-    context = _progress(request, batches.open_batch(request.user, batch_id))
+def batch_progress(request: HttpRequest, batch_id: int) -> HttpResponse:
+    context = _progress(request, batches.open_batch(reader(request), batch_id))
     if context["batch"].state != request.GET.get("state"):
         return redirect("batch", batch_id)
     return render(request, "batches/progress.html", context)
 
 
 @require_POST
-def confirm(request: Any, batch_id: int) -> HttpResponse:
-    batch = batches.open_batch(request.user, batch_id)
-    imports.confirm_import(request.user, batch, {"on_error": request.POST.get("on_error")})
+def confirm(request: HttpRequest, batch_id: int) -> HttpResponse:
+    batch = batches.open_batch(reader(request), batch_id)
+    imports.confirm_import(reader(request), batch, {"on_error": request.POST.get("on_error")})
     return redirect("batch", batch_id)
 
 
 @require_POST
-def cancel(request: Any, batch_id: int) -> HttpResponse:
-    count = batches.cancel_batch(request.user, batches.open_batch(request.user, batch_id))
-    messages.success(
-        request, ngettext("%d queued item was deleted.", "%d queued items were deleted.", count) % count
-    )
+def cancel(request: HttpRequest, batch_id: int) -> HttpResponse:
+    batch = batches.open_batch(reader(request), batch_id)
+    count = batches.cancel_batch(reader(request), batch)
+    if batch.added:
+        said = ngettext("%d queued item was deleted.", "%d queued items were deleted.", count)
+        messages.success(request, said % count)
     return redirect("batch", batch_id)
 
 
-def batch_export(request: Any, batch_id: int) -> HttpResponseBase:
-    batch, query = batches.open_batch(request.user, batch_id), request.GET
-    return export_batch(request.user, batch, query.get("format", "csv"), query.get("rows", "all")).response()
+def batch_export(request: HttpRequest, batch_id: int) -> HttpResponseBase:
+    batch, query = batches.open_batch(reader(request), batch_id), request.GET
+    return export_batch(
+        reader(request), batch, query.get("format", "csv"), query.get("rows", "all")
+    ).response()
 
 
-def queue_export(request: Any, queue_id: int) -> HttpResponseBase:
-    queue = open_queue_by_id(request.user, queue_id)
-    filters = _filters(request)
-    ordering = filters.pop("ordering", [""])[-1] or "id"
-    return export_items(request.user, queue, request.GET.get("format", "csv"), filters, ordering).response()
+def queue_export(request: HttpRequest, queue_id: int) -> HttpResponseBase:
+    queue = open_queue_by_id(reader(request), queue_id)
+    filters = filters_of(request)
+    format = filters.pop("format", ["csv"])[-1]
+    return export_items(reader(request), queue, format, filters).response()
 
 
-def queue_template(request: Any, queue_id: int) -> HttpResponseBase:
-    queue = open_queue_by_id(request.user, queue_id)
-    return imports.import_template(request.user, queue, request.GET.get("format", "xlsx")).response()
+def queue_template(request: HttpRequest, queue_id: int) -> HttpResponseBase:
+    queue = open_queue_by_id(reader(request), queue_id)
+    return imports.import_template(reader(request), queue, request.GET.get("format", "xlsx")).response()
 
 
-def _filters(request: Any) -> Any:
-    filters = request.GET.copy()
-    for name in _PAGING:
-        filters.pop(name, None)
-    return filters
-
-
-def _may(request: Any, queue: Queue) -> dict[str, bool]:
-    held = rights(request.user, queue)
+def _may(request: HttpRequest, queue: Queue) -> dict[str, bool]:
+    held = rights(reader(request), queue)
     return {
         "may_import": Right.ADD in held,
         "may_export": Right.EXPORT in held,
@@ -141,7 +144,7 @@ def _may(request: Any, queue: Queue) -> dict[str, bool]:
     }
 
 
-def _progress(request: Any, batch: Batch) -> dict[str, Any]:
+def _progress(request: HttpRequest, batch: Batch) -> dict[str, Any]:
     counts = batches.batch_counts(batch)
     batch.state = batches.batch_state(batch, counts)
     done = batch.added - counts[Status.QUEUED] - counts[Status.PROCESSING]

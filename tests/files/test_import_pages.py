@@ -87,3 +87,16 @@ def test_a_doubt_about_a_file_is_settled_on_its_page(browse, check_page, admin, 
     page.get_by_role("button", name="Import 1 row").click()
     expect(page.get_by_text("0 of 1 items")).to_be_visible()
     assert api.references() == ["A"]
+
+    page.goto(f"/queues/{queue.id}/import/")
+    page.set_input_files(
+        "[type=file]", {"name": "b.csv", "mimeType": "text/csv", "buffer": b"Name,N\nM\xfcller,1\n"}
+    )
+    expect(page.get_by_text("The file was read as windows-125")).to_be_visible()
+    page.get_by_role("button", name="Discard this file").click()
+    expect(page.get_by_text("The import was cancelled.")).to_be_visible()
+
+    api.add("B", priority="high")
+    page.goto(f"/queues/{queue.id}/items/?priority=high&status=")
+    page.locator("summary", has_text="Export").click()
+    assert [row[1] for row in download(page, "CSV")] == ["reference", "B"]

@@ -107,6 +107,11 @@ def test_a_title_over_one_column_is_put_to_the_user_unless_the_reference_column_
     assert read(content, header_row=3).inputs == read(content, reference_column="invoice").inputs == expected
 
 
+def test_details_as_wide_as_the_table_are_not_taken_for_its_header(read):
+    with pytest.raises(Invalid, match="row 1 or row 3"):
+        read("Company,Acme\n\nName,City\nAnn,Rome\nBob,Oslo\n")
+
+
 @pytest.mark.parametrize(("row", "said"), [("Total,,1227.50", "total"), ("Invoice,Vendor,Amount", "repeats")])
 def test_a_total_or_a_repeated_header_does_not_become_an_item(read, row, said):
     assert said in read(f"{CLEAN}{row}\n").refused[4].detail

@@ -2,6 +2,7 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import extend_schema
 from msgspec import UNSET, Raw, Struct, UnsetType
@@ -12,6 +13,7 @@ from workqueues.services.batches import (
     batch_counts,
     batch_state,
     cancel_batch,
+    counts_by_batch,
     list_batches,
     open_batch,
     source_of,
@@ -53,8 +55,16 @@ class Confirmation(Shape):
     layout: str | UnsetType | None = UNSET
 
 
-def batch_json(batch: models.Batch, *, brief: bool = False) -> Batch:
-    counts = batch_counts(batch)
+def batch_json(batch: models.Batch) -> Batch:
+    return _shown(batch, batch_counts(batch), brief=False)
+
+
+def _listed(batches: QuerySet[models.Batch]) -> list[Batch]:
+    counts = counts_by_batch(list(batches))
+    return [_shown(batch, counts[batch.pk], brief=True) for batch in batches]
+
+
+def _shown(batch: models.Batch, counts: dict[str, int], *, brief: bool) -> Batch:
     shown = Batch(
         id=batch.pk,
         queue=batch.queue.name,
@@ -80,7 +90,7 @@ class BatchesView(Endpoint):
         """The queue's bulk adds and imports, newest first."""
         batches = list_batches(self.actor, self.open_queue(queue))
         self.refuse_filters()
-        return self.page(batches, lambda found: (batch_json(batch, brief=True) for batch in found), "-id")
+        return self.page(batches, _listed, "-id")
 
 
 class BatchView(Endpoint):

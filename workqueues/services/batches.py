@@ -1,5 +1,7 @@
 """A queue's bulk adds and imports: finding, counting and cancelling them."""
 
+from collections.abc import Collection
+
 from django.db.models import QuerySet, Sum
 
 from workqueues.errors import NotFound, TransitionNotAllowed
@@ -34,8 +36,15 @@ def open_batch(actor: Account, batch_id: int) -> Batch:
 
 
 def batch_counts(batch: Batch) -> dict[str, int]:
-    tallies = Tally.objects.filter(queue=batch.queue_id, batch_id=batch.pk)
-    return dict.fromkeys(Status.values, 0) | dict(tallies.values_list("status").annotate(Sum("count")))
+    return counts_by_batch([batch])[batch.pk]
+
+
+def counts_by_batch(batches: Collection[Batch]) -> dict[int, dict[str, int]]:
+    counts = {batch.pk: dict.fromkeys(Status.values, 0) for batch in batches}
+    tallies = Tally.objects.filter(queue__in={batch.queue_id for batch in batches}, batch_id__in=counts)
+    for batch_id, status, count in tallies.values_list("batch_id", "status").annotate(Sum("count")):
+        counts[batch_id][status] = count
+    return counts
 
 
 def batch_state(batch: Batch, counts: dict[str, int]) -> str:
@@ -45,15 +54,16 @@ def batch_state(batch: Batch, counts: dict[str, int]) -> str:
 
 
 def may_cancel(actor: Account, batch: Batch) -> bool:
-    return Right.REVIEW in rights(actor, batch.queue)
+    return _right_to_cancel(actor, batch) in rights(actor, batch.queue)
+
+
+def _right_to_cancel(actor: Account, batch: Batch) -> Right:
+    return Right.ADD if batch.state in UNCONFIRMED and batch.account_id == actor.pk else Right.REVIEW
 
 
 def cancel_batch(actor: Account, batch: Batch) -> int:
     """Deletes the items that are still queued, and says how many. An unconfirmed import loses its file."""
-    if batch.state in UNCONFIRMED and batch.account_id == actor.pk:
-        require(actor, batch.queue, Right.ADD)
-    else:
-        require(actor, batch.queue, Right.REVIEW)
+    require(actor, batch.queue, _right_to_cancel(actor, batch))
     if batch.state in (BatchState.OPEN, BatchState.FINISHED):
         queued = {"batch": str(batch.pk), "status": Status.QUEUED.value}
         return act_on_many(

@@ -109,45 +109,43 @@ class Sheet:
 
 def _find_header(head: list[Line], known_names: Collection[str]) -> Line:
     """The first row, unless the sheet shows that it is a title. A doubt is put to the user."""
-
-    def is_known(cells: list[Any]) -> bool:
-        return any(folded(str(cell)) in known_names for cell in cells)
-
-    first = head[0]
+    first, first_is_known = head[0], _is_known(head[0][1], known_names)
     for index, (number, cells) in enumerate(head[1:-1], 1):
-        above, below = head[:index], head[index + 1 :]
         if any(map(_is_value, cells)):
             continue
+        above, below = head[:index], head[index + 1 :]
         widest_above = max(_width(line[1]) for line in above)
-        set_apart = number > above[-1][0] + 1 and below[0][0] == number + 1
+        after_gap = number > above[-1][0] + 1 and below[0][0] == number + 1
         stands_out = any(_stands_out(cells, column, below) for column in range(len(cells)))
         if widest_above < min(_width(cells), median_low(len(line[1]) for line in below)):
-            if (
-                is_known(cells)
-                or (set_apart and not is_known(first[1]))
-                or (stands_out and _width(cells) > 2)
-            ):
-                return number, cells
-            if widest_above >= median_low(_width(line[1]) for line in below):
-                continue
-        elif not set_apart or above[-1][0] - first[0] >= index or is_known(first[1]):
+            # The rows above are narrower than the table, as titles are.
+            certain = (after_gap and not first_is_known) or (stands_out and _width(cells) > 2)
+            possible = widest_above < median_low(_width(line[1]) for line in below)
+        elif after_gap and above[-1][0] == first[0] + index - 1 and not first_is_known:
+            # They are as wide, so only the first empty row may set them apart.
+            certain = False
+            possible = stands_out or (index == 1 and not any(_DIGITS.search(str(cell)) for cell in cells))
+        else:
             continue
-        elif is_known(cells):
+        if certain or _is_known(cells, known_names):
             return number, cells
-        elif not stands_out and not widest_above == _width(cells) == index == 1:
-            continue
-        raise Invalid.at(
-            "header_row",
-            f"It is unclear whether row {first[0]} or row {number} names the columns. Set header_row; or, "
-            "if values hold the separator, put quotes around them or set separator.",
-        )
-    if not is_known(first[1]) and (cell := _data_in(first[1], head[1][1] if head[1:] else [])):
+        if possible:
+            raise Invalid.at(
+                "header_row",
+                f"It is unclear whether row {first[0]} or row {number} names the columns. Set header_row; "
+                "or, if values hold the separator, put quotes around them or set separator.",
+            )
+    if not first_is_known and (cell := _data_in(first[1], head[1][1] if head[1:] else [])):
         raise Invalid.at(
             "header_row",
             f"Row {first[0]} holds {quoted(cell)}, which looks like a value and not a column's name. "
             "Set header_row to the row with the names, or to 0 if there is none.",
         )
     return first
+
+
+def _is_known(cells: list[Any], known_names: Collection[str]) -> bool:
+    return any(folded(str(cell)) in known_names for cell in cells)
 
 
 def _width(cells: list[Any]) -> int:

@@ -1,5 +1,6 @@
 """What a person can say about a file, where the file itself does not."""
 
+import codecs
 from dataclasses import dataclass
 from functools import cache
 from zoneinfo import available_timezones
@@ -11,6 +12,7 @@ SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "none": 
 DECIMALS = {"point": ".", "comma": ","}
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 LAYOUTS = ("auto", "plain")
+_ESCAPES = ("utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode")
 time_zones = cache(available_timezones)
 
 
@@ -39,11 +41,16 @@ class ReadOptions:
             raise Invalid.at("timezone", "Give the name of a time zone, such as Europe/Berlin or UTC.")
         for option in ("reference_column", "sheet"):
             checked(option, getattr(self, option) or "", 1_000)
-        if self.encoding:
-            try:
-                "a".encode(self.encoding)
-            except (LookupError, ValueError):
-                raise Invalid.at("encoding", "Give a name such as utf-8 or windows-1252.") from None
+        if self.encoding and not _is_character_set(self.encoding):
+            raise Invalid.at("encoding", "Give a name such as utf-8 or windows-1252.")
+
+
+def _is_character_set(name: str) -> bool:
+    """Python has other codecs too, and those for escapes can yield halves of characters."""
+    try:
+        return bool("a".encode(name)) and codecs.lookup(name).name not in _ESCAPES
+    except (LookupError, ValueError):
+        return False
 
 
 def _choice(option: str, given: str | None, marks: dict[str, str] | dict[str, None]) -> str | None:
