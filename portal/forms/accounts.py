@@ -46,7 +46,7 @@ class RightsForm(forms.Form):
         label=_("Admin"),
         required=False,
         show_hidden_initial=True,
-        help_text=_("Owns every queue, and manages people, robots and environments."),
+        help_text=_("Owns every queue. A person who is an admin also manages people and robots."),
     )
     creates_queues = creates_queues_field()
     groups = forms.ModelMultipleChoiceField(

@@ -37,6 +37,8 @@ def test_the_first_admin_arrives_turns_on_two_factor_and_signs_in_with_it(browse
     check_page(page, "profile")
 
     press(page, "Turn on", "link")
+    page.get_by_label("Password").fill(password)
+    press(page, "Confirm")
     key = page.locator(".copyable code").inner_text()
     check_page(page, "two-factor-on")
     page.get_by_label("Authenticator code").fill(format_hotp_value(hotp_value(key, int(time.time()) // 30)))

@@ -37,6 +37,7 @@ def sign_on(provider, settings, client):
         claims = {"email": "clerk@example.com", "email_verified": True} | claims
         httpx.put(f"{provider}/users/{subject}", json=claims).raise_for_status()
         back = httpx.post(browser.post(start).url, data={"sub": subject})
+        assert back.is_redirect, back.text[-1500:]
         return browser.get(back.headers["Location"])
 
     return go

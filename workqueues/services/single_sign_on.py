@@ -31,6 +31,10 @@ def admit(known: Account | None, claims: Mapping[str, Any]) -> Account:
 
     person = known or _newcomer(claims, expected=admin or bool(groups))
     require_active(person)
+    # With a password they could go on signing in after the provider has shut them out.
+    if person.has_usable_password():
+        person.set_unusable_password()
+        person.save(update_fields=["password"])
     set_groups(None, person, [*person.groups.filter(at_provider=None), *groups])
     if settings.OIDC_ADMIN_GROUP:
         # The last admin stays one, whatever the provider says.
@@ -52,8 +56,5 @@ def _newcomer(claims: Mapping[str, Any], *, expected: bool) -> Account:
         person = add_person(None, email, name=salvaged(str(claims.get("name") or ""), 150))
     if SocialAccount.objects.filter(user=person).exists():
         raise Forbidden(f"{person.email} belongs to another identity at the provider. Tell an admin.")
-    # With a password they could go on signing in after the provider has shut them out.
-    person.set_unusable_password()
-    person.save(update_fields=["password"])
     audit.record(None, "sign_in.provider_linked", person.username)
     return person
