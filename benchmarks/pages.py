@@ -96,6 +96,12 @@ def addresses(server: Installation, browser: httpx.Client) -> dict[str, str]:
         "Next item": f"/items/{item}/next/?inbox=all",
         "New item": f"{queue}/items/new/",
         "Delete queue": f"{queue}/delete/",
+        "Robots": "/robots/",
+        "Audit log": "/audit/",
+        "Admin: items in exception": "/admin/workqueues/item/?status=exception",
+        "Admin: search for a reference": "/admin/workqueues/item/?q=INV-0004242",
+        "Admin: search for a rare word": f"/admin/workqueues/item/?q={RARE_WORD}",
+        "Admin: one item": f"/admin/workqueues/item/{item}/change/",
     }
     lists = read(browser, "/admin/").xpath("//main//th[@scope='row']/a")
     return found | {f"Admin: {link.text}": link.get("href") for link in lists}

@@ -111,4 +111,5 @@ def _photograph(page, folder, name):
             page.screenshot(path=folder / f"{name}-{label}-{scheme}.png", full_page=whole)
     page.set_viewport_size(size)
     page.emulate_media(color_scheme=theme)
-    expect(page.locator("html")).to_have_attribute("data-bs-theme", theme)
+    if theme:
+        expect(page.locator("html")).to_have_attribute("data-bs-theme", theme)
