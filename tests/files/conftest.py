@@ -6,6 +6,7 @@ import pytest
 import xlsxwriter
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+import workqueues.tasks  # noqa: F401 - Celery runs a task in this process only if it is loaded
 from tests.support.api import ok
 from workqueues.formats import values
 from workqueues.formats.tables.options import ReadOptions

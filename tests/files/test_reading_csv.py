@@ -118,6 +118,11 @@ def test_a_total_or_a_repeated_header_does_not_become_an_item(read, row, said):
     assert len(read(f"{CLEAN}{row}\n", layout="plain").items) == 3
 
 
+def test_a_row_of_units_does_not_become_an_item(read):
+    reading = read(CLEAN.replace("Amount\n", "Amount\n,,EUR\n"))
+    assert (len(reading.items), "units" in reading.refused[2].detail) == (2, True)
+
+
 def test_a_vendor_named_total_is_an_item(read):
     assert len(read("Vendor,Amount\nTotal,5\nAcme,6\n").items) == 2
 

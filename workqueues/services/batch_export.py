@@ -73,10 +73,13 @@ def _refused(batch: Batch) -> Iterator[_Row]:
 
 
 def _stored(rows: QuerySet[ImportRow]) -> Iterator[tuple[int, str, str | None]]:
-    in_order, last = rows.order_by("number").values_list("number", "cells", "refusal"), 0
-    while run := list(in_order.filter(number__gt=last)[:ROWS_AT_ONCE]):
-        yield from run
-        last = run[-1][0]
+    """By ranges. Under a LIMIT, a planner that has not yet seen the import sorts all later rows each time."""
+    in_order, end = rows.order_by("number"), 0
+    while start := in_order.filter(number__gte=end).values_list("number", flat=True).first():
+        end = start + ROWS_AT_ONCE
+        yield from in_order.filter(number__gte=start, number__lt=end).values_list(
+            "number", "cells", "refusal"
+        )
 
 
 def _with_results(batch: Batch, source: Import | None) -> Iterator[_Row]:

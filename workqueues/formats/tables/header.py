@@ -46,6 +46,8 @@ class Sheet:
         else:
             self.header_row, self._header = head[0] if wanted else _find_header(head, known_names)
         self._names = _names(self._header)
+        data = [line for line in head if line[0] > self.header_row]
+        self._units = data[0][1] if data and _are_units(data[0][1], data[1:]) else None
         self.columns = [name for name in self._names if name]
 
     def rows(self, *, ends_mid_line: Callable[[], bool] = bool) -> Iterator[Row]:
@@ -97,6 +99,8 @@ class Sheet:
         label = cells[0] or next((cell for cell in cells if not is_blank(cell)), None)
         if cells == self._header and len(cells) > 1:
             kind = "repeats the header"
+        elif cells == self._units:
+            kind = "looks like the units of the columns"
         elif type(label) is str and _TOTAL.fullmatch(label.strip()):
             rest = [cell for cell in values.values() if cell is not label and not is_blank(cell)]
             if not rest or not all(map(_is_value, rest)) or (len(rest) + 1 == len(values) and not is_last):
@@ -163,6 +167,13 @@ def _stands_out(cells: list[Any], column: int, below: list[Line]) -> bool:
     ]
     is_word = not is_blank(cells[column]) and not _DIGITS.search(str(cells[column]))
     return is_word and bool(under) and all(map(_DIGITS.search, under))
+
+
+def _are_units(cells: list[Any], below: list[Line]) -> bool:
+    """Whether the row has gaps, and otherwise only words on top of numbers."""
+    filled = [column for column, cell in enumerate(cells) if not is_blank(cell)]
+    has_gaps = any(_width(line[1]) > len(filled) for line in below)
+    return has_gaps and all(_stands_out(cells, column, below) for column in filled)
 
 
 def _data_in(cells: list[Any], under: list[Any]) -> Any:
