@@ -119,6 +119,9 @@ class ItemFilter(django_filters.FilterSet):
 
     def filter_queryset(self, queryset: Items) -> Items:
         items = super().filter_queryset(queryset)
+        if self.form.cleaned_data["review"]:
+            # Implied, but spelled out it lets the list follow the index by status.
+            items = items.filter(status=Status.EXCEPTION)
         for name, value in self.data.items():
             if name.startswith("input."):
                 items = _by_input(items, name, value)

@@ -125,7 +125,22 @@ class Item(models.Model):
             ),
             models.Index("queue", "closed_at", condition=Q(closed_at__isnull=False), name="item_closed"),
             models.Index("queue", "id", condition=Q(try_number__gt=0), name="item_retried"),
-            models.Index("queue", "id", condition=Q(exception_type="abandoned"), name="item_abandoned"),
+            models.Index(
+                "queue",
+                "exception_type",
+                "id",
+                condition=~Q(exception_type=""),
+                name="item_by_exception_type",
+            ),
+            models.Index(
+                "assignee",
+                "queue",
+                "cause",
+                "failed_at",
+                "id",
+                condition=Q(assignee__isnull=False),
+                name="item_by_assignee",
+            ),
             SLA_INDEX,
         ]
         constraints = [
