@@ -916,7 +916,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='item',
-            index=models.Index(models.F('queue'), models.F('id'), condition=models.Q(('exception_type', 'abandoned')), name='item_abandoned'),
+            index=models.Index(models.F('queue'), models.F('exception_type'), models.F('id'), condition=models.Q(('exception_type', ''), _negated=True), name='item_by_exception_type'),
+        ),
+        migrations.AddIndex(
+            model_name='item',
+            index=models.Index(models.F('assignee'), models.F('queue'), models.F('cause'), models.F('failed_at'), models.F('id'), condition=models.Q(('assignee__isnull', False)), name='item_by_assignee'),
         ),
         migrations.AddIndex(
             model_name='item',
