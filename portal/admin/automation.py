@@ -26,7 +26,8 @@ class TriggerAdmin(ServiceAdmin):
         return form_of(Trigger, names, data, row, **({} if row else {"queue": QueueChoice()}))
 
     def save(self, actor: Account, form: forms.Form, row: Trigger | None) -> int:
-        return triggers.set_trigger(actor, **({"queue": row.queue} if row else {}), **form.cleaned_data).pk
+        queue = row.queue if row else form.cleaned_data.pop("queue")
+        return triggers.set_trigger(actor, queue, **form.cleaned_data).pk
 
 
 class ScheduleAdmin(ServiceAdmin):

@@ -1,5 +1,6 @@
 """What to show of a model, and what it can be searched by, worked out from its fields."""
 
+from datetime import datetime
 from typing import Any
 
 from django.contrib.admin.utils import display_for_field
@@ -7,6 +8,7 @@ from django.db import models
 from django.urls import NoReverseMatch, reverse
 from django.utils.html import format_html
 
+from portal.wording import exact_time
 from workqueues.models import Item
 
 # A stored answer may hold a lease.
@@ -54,6 +56,8 @@ def shown(row: models.Model, field: Any) -> Any:
     value = getattr(row, field.attname)
     if value is None or value == "":
         return "–"
+    if isinstance(value, datetime):
+        return format_html("<time>{}</time>", exact_time(value))
     if not field.is_relation:
         return (
             display_for_field(value, field, "–")

@@ -13,7 +13,7 @@ from msgspec import Raw
 from portal.admin.changing import Action, ServiceAdmin, changes
 from portal.admin.reading import CURSOR
 from portal.forms.accounts import QueueChoice
-from portal.forms.items import ItemForm, may_be_done
+from portal.forms.items import TIMES, ItemForm, may_be_done
 from workqueues.engine.idempotency import Key
 from workqueues.engine.shapes import NewItem
 from workqueues.models import Account, Item, Priority, Queue, Status
@@ -67,8 +67,9 @@ class EditForm(RawItemForm):
         initial |= {"tags": ", ".join(item.content.tags), "priority": Priority(item.priority).name.lower()}
         super().__init__(data, initial=initial)
         # The boxes stop at minutes, and the seconds that they drop are no change.
-        for name in ("not_before", "deadline", "expires_at"):
-            self.initial[name] = initial[name] and initial[name].replace(second=0, microsecond=0)  # type: ignore[index]
+        for name in TIMES:
+            if moment := initial[name]:
+                self.initial[name] = moment.replace(second=0, microsecond=0)
 
 
 def _move(action: str) -> Any:
@@ -110,7 +111,8 @@ class ItemAdmin(ServiceAdmin):
 
     def _newest_of_each_queue(self, request: Any, filters: dict[str, str], count: int) -> list[int]:
         """Every index of items goes by queue first."""
-        chosen, words, ids = request.GET.get("queue", ""), filters.get("q", ""), []
+        chosen, words = request.GET.get("queue", ""), filters.get("q", "")
+        ids: list[int] = []
         before = {CURSOR: request.GET[CURSOR]} if CURSOR in request.GET else {}
         for queue in Queue.objects.filter(pk=int(chosen)) if chosen.isdecimal() else Queue.objects.all():
             found = listing.list_items(request.user, queue, filters).filter(**before)
@@ -130,10 +132,9 @@ class ItemAdmin(ServiceAdmin):
             changed = {name: value for name, value in changes(form).items() if name != "version"}
             return review.edit_item(actor, row.pk, changed, version=typed["version"]).pk
         queue, key = typed.pop("queue"), str(typed.pop("key"))
-        item = NewItem(**typed | {"input": Raw(typed["input"])})
-        return adding.add_item(
-            actor, queue, item, key=Key.of(actor.pk, key, "admin", repr(typed).encode())
-        ).id
+        once = Key.of(actor.pk, key, "admin", repr(typed).encode())
+        item = NewItem(input=Raw(typed.pop("input")), **typed)
+        return adding.add_item(actor, queue, item, key=once).id
 
     def describe(self, row: Item) -> str:
         warning = (

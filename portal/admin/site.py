@@ -20,6 +20,8 @@ class Site(admin.AdminSite):
 
     site_header = site_title = _("workqueues admin")
     index_title = _("All tables")
+    # Lists of items need the width.
+    enable_nav_sidebar = False
     index_template = "admin/tables.html"
 
     @method_decorator(login_not_required)

@@ -1,5 +1,6 @@
 """Forms for people, robots and groups. The portal and the Django admin both save through these."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -39,6 +40,25 @@ def creates_queues_field() -> forms.BooleanField:
     )
 
 
+class TickedBefore(forms.CharField):
+    """The ids that were ticked when the page was drawn."""
+
+    widget = forms.HiddenInput
+
+    def __init__(self) -> None:
+        super().__init__(required=False)
+
+    def prepare_value(self, value: Any) -> Any:
+        return " ".join(map(str, value)) if isinstance(value, list) else value
+
+
+def reticked(form: forms.Form, name: str, current: Iterable[Any]) -> list[Any]:
+    """What there is now, with only the ticks that this person added or took away."""
+    before, ticked = form.cleaned_data["ticked_before"].split(), set(form.cleaned_data[name])
+    kept = [each for each in current if each in ticked or str(each.pk) not in before]
+    return [*kept, *(each for each in ticked if str(each.pk) not in before)]
+
+
 class RightsForm(forms.Form):
     """The form remembers what each box held, so a stale page never undoes another admin's change."""
 
@@ -53,9 +73,9 @@ class RightsForm(forms.Form):
         Group.objects.order_by("name"),
         label=_("Groups"),
         required=False,
-        show_hidden_initial=True,
         widget=forms.CheckboxSelectMultiple,
     )
+    ticked_before = TickedBefore()
 
     def __init__(self, data: Any, account: Account | None = None) -> None:
         super().__init__(data, initial=self.initial_for(account) if account else None)
@@ -70,14 +90,15 @@ class RightsForm(forms.Form):
             "email": account.username,
             "admin": account.is_superuser,
             "creates_queues": accounts.is_allowed_to_create_queues(account),
-            "groups": list(account.groups.values_list("pk", flat=True)),
+            "groups": (ids := list(account.groups.values_list("pk", flat=True))),
+            "ticked_before": ids,
         }
 
     @transaction.atomic
     def save(self, actor: Account) -> Account:
         account, typed = self.save_names(actor), self.cleaned_data
-        if "groups" in self.changed_data:
-            groups.set_groups(actor, account, typed["groups"])
+        if "groups" in self.fields:
+            groups.set_groups(actor, account, reticked(self, "groups", account.groups.all()))
         if "creates_queues" in self.changed_data:
             accounts.allow_creating_queues(actor, account, typed["creates_queues"])
         if "admin" in self.changed_data:
@@ -151,6 +172,7 @@ class GroupForm(forms.Form):
         label=_("Members"),
         required=False,
     )
+    ticked_before = TickedBefore()
 
     def __init__(self, data: Any, group: Group | None = None) -> None:
         super().__init__(data)
@@ -160,13 +182,17 @@ class GroupForm(forms.Form):
                 "name": group.name,
                 "creates_queues": accounts.is_allowed_to_create_queues(group),
                 "at_provider": str(getattr(group, "at_provider", "")),
-                "members": list(group.user_set.values_list("pk", flat=True)),
+                **dict.fromkeys(
+                    ["members", "ticked_before"], list(group.user_set.values_list("pk", flat=True))
+                ),
             }
         if not settings.SOCIALACCOUNT_PROVIDERS:
             del self.fields["at_provider"]
 
     def save(self, actor: Account) -> Group:
-        return groups.save_group(actor, self.group, **self.cleaned_data)
+        members = reticked(self, "members", self.group.user_set.all() if self.group else ())
+        typed = {name: value for name, value in self.cleaned_data.items() if name != "ticked_before"}
+        return groups.save_group(actor, self.group, **typed | {"members": members})
 
 
 class TokenForm(forms.Form):

@@ -5,9 +5,10 @@ import pytest
 import time_machine
 from django.contrib.auth.models import Group
 from django.test import Client
-from django.urls import get_resolver
 from django.utils import timezone
+from lxml import html
 
+from portal.urls import urlpatterns
 from tests.support.api import Api
 from workqueues.errors import Forbidden
 from workqueues.models import Account, AuditEntry, Environment, Grant, Item, Token
@@ -78,7 +79,7 @@ def test_a_group_gives_its_members_its_queues_and_the_right_to_create(as_admin, 
     sharing.share(admin, queue, group=group, level="reviewer")
     assert access.may_create_queues(clerk) and access.rights(clerk, queue)
     assert "already a group" in as_admin.post("/groups/new/", {"name": "PAYABLES"}).text
-    as_admin.post(f"/groups/{group.pk}/", {"name": "Payables"})
+    as_admin.post(f"/groups/{group.pk}/", {"name": "Payables", "ticked_before": clerk.pk})
     assert not access.may_create_queues(clerk) and not access.rights(clerk, queue)
 
 
@@ -122,16 +123,31 @@ def test_a_stale_edit_does_not_make_somebody_an_admin_again(as_admin, make_accou
     assert (former.name, former.is_superuser) == ("Renamed", False)
 
 
+def test_a_stale_group_page_keeps_what_another_admin_changed(as_admin, admin, make_account):
+    removed, added, mine = (make_account(name) for name in ("removed", "added", "mine"))
+    group = groups.save_group(admin, None, name="Payables", members=[removed])
+    [form] = html.fromstring(as_admin.get(f"/groups/{group.pk}/").text).xpath("//main//form")
+    groups.save_group(admin, group, name="Payables", members=[added])
+    as_admin.post(f"/groups/{group.pk}/", dict(form.form_values()) | {"members": [removed.pk, mine.pk]})
+    assert set(group.user_set.all()) == {added, mine}
+
+
+def test_unticking_takes_away_a_group_and_each_right(as_admin, admin, make_account):
+    clerk = make_account("clerk", is_superuser=True)
+    groups.save_group(admin, None, name="Payables", members=[clerk])
+    accounts.allow_creating_queues(admin, clerk, True)
+    [form] = html.fromstring(as_admin.get(f"/accounts/{clerk.pk}/edit/").text).xpath("//main//form")
+    boxes = {"admin", "creates_queues", "groups"}
+    as_admin.post(form.action, {name: value for name, value in form.form_values() if name not in boxes})
+    clerk.refresh_from_db()
+    assert not clerk.groups.exists() and not access.may_create_queues(clerk)
+
+
 def test_nobody_but_an_admin_gets_at_any_of_these_pages(client, make_account, queue):
     owner = make_account("owner", "owner", queue)
     client.force_login(owner)
-    [portal] = [
-        each
-        for each in get_resolver().url_patterns
-        if getattr(each, "urlconf_name", 0) and "portal" in str(each)
-    ]
     ours = r"(people|robots|groups|environments|audit)/|accounts/<int"
-    routes = [str(each.pattern) for each in portal.url_patterns if re.match(ours, str(each.pattern))]
+    routes = [str(each.pattern) for each in urlpatterns if re.match(ours, str(each.pattern))]
     assert len(routes) > 20
     for route in routes:
         address = "/" + re.sub("<.*?>", str(owner.pk), route)

@@ -3,9 +3,10 @@
 import httpx
 import pytest
 from django.test import Client
+from lxml import html
 from oidc_provider_mock import run_server_in_thread
 
-from tests.support.servers import free_port
+from tests.support.servers import Web, free_port
 from workqueues.models import Account
 from workqueues.services import groups, offboarding
 
@@ -87,3 +88,20 @@ def test_a_damaged_answer_and_a_provider_that_is_down_get_a_page(sign_on, client
     assert client.get(f"{START}callback/", {"code": "x", "state": "y"}).status_code == 401
     use_provider(settings, f"http://127.0.0.1:{free_port()}")
     assert "cannot be reached" in client.post(START).text
+
+
+@pytest.mark.processes
+@pytest.mark.django_db(transaction=True)
+def test_a_server_takes_its_provider_from_the_environment(provider, tmp_path, database_url):
+    variables = {"URL": provider, "CLIENT_ID": "workqueues", "CLIENT_SECRET": "sample"}
+    variables |= {"GROUPS_CLAIM": "roles", "ADMIN_GROUP": "it", "TRUST_EMAIL": "true"}
+    environment = {f"WORKQUEUES_OIDC_{name}": value for name, value in variables.items()}
+    httpx.put(f"{provider}/users/boss", json={"email": "boss@example.com", "roles": ["it"]})
+    with (
+        Web(tmp_path, environment | {"DATABASE_URL": database_url}) as web,
+        httpx.Client(base_url=web.url, follow_redirects=True, timeout=60) as browser,
+    ):
+        button = html.fromstring(browser.get("/people/").text).forms[0]
+        at_provider = browser.post(button.action, data=dict(button.form_values())).url
+        arrived = browser.post(at_provider, data={"sub": "boss"})
+    assert (arrived.status_code, arrived.url.path) == (200, "/people/")

@@ -58,7 +58,7 @@ def delete_group(actor: Account, group: Group) -> None:
 def _name(actor: Account, group: Group | None, name: str) -> Group:
     if group and group.name == name:
         return group
-    named = Group(pk=group and group.pk, name=name)
+    named = Group(pk=group.pk if group else None, name=name)
     check_fields(named)
     taken = NameTaken.at("name", f'There is already a group "{name}".')
     if Group.objects.filter(name__iexact=name).exclude(pk=named.pk).exists():

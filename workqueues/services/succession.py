@@ -15,7 +15,9 @@ def owned_through(grants: QuerySet[Grant]) -> list[Queue]:
 
 def without_an_owner(queues: Iterable[Queue], *, apart_from: Account | None = None) -> list[Queue]:
     """Only a person counts, and only for good: a robot or an empty group answers for nothing."""
-    people = Account.objects.filter(is_active=True, is_robot=False).exclude(pk=apart_from and apart_from.pk)
+    people = Account.objects.filter(is_active=True, is_robot=False)
+    if apart_from:
+        people = people.exclude(pk=apart_from.pk)
     owners = Grant.objects.filter(
         Q(account__in=people) | Q(group__user__in=people), level=Level.OWNER, expires_at=None
     )
