@@ -13,6 +13,7 @@ from workqueues.models.job import Job
 from workqueues.models.trigger import Schedule, Trigger
 from workqueues.models.webhook import Webhook
 from workqueues.services import jobs, schedules, triggers
+from workqueues.services.webhooks.managing import delete_webhook
 
 
 class TriggerAdmin(ServiceAdmin):
@@ -49,6 +50,10 @@ class JobAdmin(ServiceAdmin):
 
 
 class WebhookAdmin(ServiceAdmin):
+    row_actions = {
+        "delete": Action(_("Delete"), delete_webhook, _("Their waiting deliveries are never sent."))
+    }
+
     def links(self, row: Webhook) -> list[tuple[Any, str]]:
         return [(_("Change it in the portal"), reverse("webhook", args=[row.queue_id, row.pk]))]
 

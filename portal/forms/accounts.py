@@ -182,9 +182,8 @@ class GroupForm(forms.Form):
                 "name": group.name,
                 "creates_queues": accounts.is_allowed_to_create_queues(group),
                 "at_provider": str(getattr(group, "at_provider", "")),
-                **dict.fromkeys(
-                    ["members", "ticked_before"], list(group.user_set.values_list("pk", flat=True))
-                ),
+                "members": (ids := list(group.user_set.values_list("pk", flat=True))),
+                "ticked_before": ids,
             }
         if not settings.SOCIALACCOUNT_PROVIDERS:
             del self.fields["at_provider"]

@@ -108,6 +108,13 @@ def test_accounts_triggers_and_schedules_can_be_added(submit, queue):
     assert (queue.trigger.process, queue.schedules.get().process) == ("pay", "fetch")
 
 
+def test_a_token_is_revoked_and_a_webhook_deleted(act, api, queue):
+    hook = Webhook.objects.create(queue=queue, url="https://example.com/hook", events=["item.added"])
+    act("webhook", "delete", hook.pk)
+    act("token", "revoke", Token.objects.get().pk)
+    assert not Webhook.objects.exists() and api.get("/queues").status_code == 401
+
+
 def test_an_item_is_checked_against_the_schema_and_its_reference(submit, make_queue):
     rent = make_queue("rent", schema_type="json", schema=SCHEMA)
     for bad, problem in [("{}", "amount"), ("{", "JSON")]:
