@@ -20,7 +20,10 @@ class FlowForm(forms.Form):
         super().__init__(data)
         for number in range(1, STEP_BOXES + 1):
             label = _("Step %(number)s") % {"number": number}
-            self.fields[f"step_{number}"] = QueueChoice(queues, label=label, required=number <= 2)
+            blank = _("Choose a queue") if number <= 2 else _("No further step")
+            self.fields[f"step_{number}"] = QueueChoice(
+                queues, label=label, required=number <= 2, empty_label=blank
+            )
 
     @property
     def steps(self) -> list[Queue]:

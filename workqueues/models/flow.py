@@ -1,7 +1,6 @@
-from functools import cached_property
-
 from django.db import models
 from django.db.models.functions import Lower
+from django.utils.functional import cached_property
 from django.utils.timezone import now
 
 from workqueues import limits
