@@ -3,11 +3,11 @@
 from base64 import b64decode
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.utils.functional import cached_property
 
 from workqueues.errors import Invalid, NotFound
 from workqueues.formats.text import salvaged
