@@ -45,9 +45,6 @@ def item_list(request: HttpRequest, queue_id: int) -> HttpResponse:
     except Invalid as error:
         return render(request, "items/list.html", context | {"problem": error.detail}, status=error.status)
 
-    if "review" in filters:
-        # Implied by the filter, and lets the status index find old exceptions behind a long backlog.
-        matching = matching.filter(status=Status.EXCEPTION)
     # Ids first: the search then sorts narrow rows, and only one page of inputs is ever read.
     page = page_of(request, matching.only("id"), "id" if request.GET.get("ordering") == "id" else "-id")
     whole = (
