@@ -135,8 +135,10 @@ def main() -> None:
     arguments = parser.parse_args()
     size, tenth = arguments.size, arguments.size // 10
     with TemporaryDirectory() as scratch, Installation() as server:
-        seconds = bulk_add_seconds(server, tenth)
-        rows = [["REST bulk add", f"{tenth:,}", f"{seconds:.1f}", f"{tenth / seconds:,.0f}", ""]]
+        # These items are also the robots' work.
+        added = max(tenth, 10_000)
+        seconds = bulk_add_seconds(server, added)
+        rows = [["REST bulk add", f"{added:,}", f"{seconds:.1f}", f"{added / seconds:,.0f}", ""]]
         for format, count in [("csv", tenth), *((format, size) for format in arguments.formats)]:
             queue, path = f"{format}-{count}", write_file(Path(scratch, f"rows.{format}"), count)
             rows.append(
