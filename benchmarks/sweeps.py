@@ -47,7 +47,8 @@ def grow(server: Installation, names: range, items: int) -> None:
 
 
 def idle(options: Namespace) -> None:
-    with Installation() as server:
+    # With a mail setting, the mail sweeps look for work too.
+    with Installation(EMAIL_URL="dummymail://") as server:
         server.drop_search_index()
         grow(server, range(SMALL[1]), SMALL[0])
         small = json.loads(server.python(_TIME_EVERY_SWEEP))

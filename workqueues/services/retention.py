@@ -14,10 +14,11 @@ from msgspec import Struct
 
 from workqueues import limits
 from workqueues.engine.announcements import tell
+from workqueues.engine.pacing import making_room_for_robots
 from workqueues.engine.removal import remove_items
 from workqueues.engine.statements import hot_transaction
 from workqueues.formats.text import salvaged
-from workqueues.models import Account, Item, ItemContent, Queue, RobotVisit
+from workqueues.models import Account, Item, ItemContent, Queue
 from workqueues.models.archive_state import ArchiveState
 from workqueues.models.imports import ImportRow
 from workqueues.models.mail import MailKind
@@ -33,7 +34,6 @@ BITE = 1_000
 RETRY_AFTER = timedelta(minutes=5)
 # Items come due one by one. Without a pause to gather them, each would get a part of its own.
 GATHER_FOR = timedelta(hours=1)
-_ROBOTS_AT_WORK = timedelta(seconds=20)
 
 
 class ArchiveProblem(Struct):
@@ -87,11 +87,8 @@ def apply_retention(seconds: float) -> None:
         due = queues_keeping_too_long(Item.objects.filter(closed_at__isnull=False), "closed_at", now)
         removed = False
         for queue_id in due.exclude(Exists(pausing)).values_list("pk", flat=True):
-            started = time.monotonic()
-            removed |= _take_a_bite(queue_id)
-            if RobotVisit.objects.filter(seen_at__gt=timezone.now() - _ROBOTS_AT_WORK).exists():
-                # Robots get the machine to themselves for half of the time.
-                time.sleep(min(time.monotonic() - started, 1))
+            with making_room_for_robots():
+                removed |= _take_a_bite(queue_id)
 
 
 def _closed(queue: Queue) -> QuerySet[Item]:

@@ -76,9 +76,10 @@ class History:
 
     def _ending(self, item: ItemRecord) -> Ending:
         result = Result(id=item.id, lease=item.lease or "", outcome="processed")
+        given = msgspec.json.decode(item.input)
         for mishap in self.story.mishaps:
-            if self.dice.random() < mishap.share:
-                reason = mishap.reason.format(**msgspec.json.decode(item.input))
+            if given.get("amount", 0) >= mishap.least_amount and self.dice.random() < mishap.share:
+                reason = mishap.reason.format(**given)
                 result.outcome = "exception"
                 result.exception = Failure(mishap.type, reason, mishap.details, list(mishap.choices))
                 break

@@ -19,6 +19,7 @@ class Mishap(NamedTuple):
     """Filled in from the item's input."""
     choices: tuple[str, ...] = ()
     details: str = ""
+    least_amount: int = 0
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,13 @@ STORIES = (
         waiting=24,
         mishaps=(
             Mishap(0.04, "business", "Purchase order {purchase_order} was not found"),
-            Mishap(0.02, "business", "The amount {amount} is over the approval limit", ("pay", "reject")),
+            Mishap(
+                0.5,
+                "business",
+                "The amount {amount} is over the approval limit",
+                ("pay", "reject"),
+                least_amount=5_000,
+            ),
             Mishap(0.012, "business", 'Supplier "{supplier}" is blocked for payment'),
             Mishap(0.03, "application", "The ERP did not answer within 30 seconds", details=_TIMEOUT),
         ),
