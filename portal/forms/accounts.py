@@ -189,9 +189,9 @@ class GroupForm(forms.Form):
             del self.fields["at_provider"]
 
     def save(self, actor: Account) -> Group:
-        members = reticked(self, "members", self.group.user_set.all() if self.group else ())
         typed = {name: value for name, value in self.cleaned_data.items() if name != "ticked_before"}
-        return groups.save_group(actor, self.group, **typed | {"members": members})
+        typed["members"] = reticked(self, "members", self.group.user_set.all() if self.group else ())
+        return groups.save_group(actor, self.group, **typed)
 
 
 class TokenForm(forms.Form):
