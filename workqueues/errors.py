@@ -36,7 +36,7 @@ class Invalid(WorkQueuesError):
 
     @classmethod
     def unknown(cls, kind: str, name: str, known: Iterable[str], *, prefix: str = "") -> Self:
-        name = name[:100]
+        name = "".join(c if c.isprintable() else "\ufffd" for c in name[:100])
         nearest = get_close_matches(name.lower(), list(known), n=1, cutoff=0)
         hint = f' The nearest known one is "{nearest[0]}".' if nearest else ""
         return cls.at(prefix + name, f"There is no such {kind}.{hint}")

@@ -115,6 +115,8 @@ class ItemFilter(django_filters.FilterSet):
         chosen.queue = queue
         if not chosen.is_valid():
             raise Invalid.by_field((name, " ".join(found)) for name, found in chosen.errors.items())
+        for name in ("created_after", "created_before"):
+            text.moment(name, chosen.form.cleaned_data[name])
         return chosen
 
     def filter_queryset(self, queryset: Items) -> Items:
@@ -169,7 +171,7 @@ def _as_query(params: Mapping[str, Any]) -> MultiValueDict[str, str]:
 
 
 def _is_blank(value: Any) -> bool:
-    return value is None or isinstance(value, dict | list) or not str(value).strip(" \t\r\n,")
+    return value is None or isinstance(value, dict | list) or not str(value).replace(",", "").strip()
 
 
 def _by_input(items: Items, name: str, value: str) -> Items:

@@ -54,7 +54,17 @@ def test_ids_reach_any_item_of_this_queue_and_none_of_another(api, risky, make_q
 
 
 @pytest.mark.parametrize(
-    "chosen", [None, {"vendor": "V1"}, {"reference": ""}, {"status": []}, {"q": None}, "all"]
+    "chosen",
+    [
+        None,
+        {"vendor": "V1"},
+        {"reference": ""},
+        {"reference": "\u00a0"},
+        {"status": "\f,"},
+        {"status": []},
+        {"q": None},
+        "all",
+    ],
 )
 def test_a_doubtful_filter_is_refused_and_not_taken_for_everything(api, queue, chosen):
     api.add()

@@ -124,3 +124,13 @@ def test_a_claim_of_none_only_says_whether_one_is_ready(api):
     api.add("A")
     assert api.claim(max=0, wait_seconds=30) == {"finished": [], "items": [], "empty": None}
     assert api.counts() == {"queued": 1}
+
+
+def test_stats_name_the_oldest_ready_item_whatever_its_place(api, clock):
+    api.add(not_before=at(days=1))
+    for fields in ({"priority": "low"}, {"deadline": at(hours=5)}):
+        clock.shift(timedelta(minutes=1))
+        api.add(**fields)
+    assert ok(api.get("/queues/invoices/stats"))["oldest_ready_at"] == at(minutes=1)
+    clock.shift(timedelta(days=1))
+    assert ok(api.get("/queues/invoices/stats"))["oldest_ready_at"] == at()

@@ -61,6 +61,7 @@ def test_search_gives_the_same_before_and_after_indexing(api, items):
         ({"staus": "queued"}, '"status"'),
         ({"status": "done"}, "processed"),
         ({"created_after": "2030-01-01T00:00:00"}, "offset"),
+        ({"created_after": "2030-01-01T00:00:00-23:00"}, "No time zone"),
         ({"input.amount__get": "1"}, '"gt"'),
         ({"limit": "1001"}, "1,000"),
         ({"cursor": "nonsense"}, "next"),

@@ -82,3 +82,17 @@ def test_a_repeated_add_and_start_never_gives_an_ended_lease(api):
     assert ok(api.post("/queues/invoices/items", {"start": True}, KEY), 201) == item
     ok(api.post(f"/items/{item['id']}/abandon"))
     refused(api.post("/queues/invoices/items", {"start": True}, KEY), 409, "LEASE_LOST")
+
+
+def test_a_key_does_not_answer_for_a_new_queue_of_the_same_name(api):
+    ok(api.post("/queues/invoices/items", {}, KEY), 201)
+    api.delete("/queues/invoices")
+    ok(api.post("/queues", {"name": "invoices"}), 201)
+    refused(api.post("/queues/invoices/items", {}, KEY), 422, "IDEMPOTENCY_KEY_REUSED")
+
+
+def test_a_repeated_claim_gets_its_item_though_the_queue_is_now_inactive(api):
+    api.add()
+    first = ok(api.post("/queues/invoices/claim", {}, KEY))
+    ok(api.patch("/queues/invoices", {"state": "inactive"}))
+    assert ok(api.post("/queues/invoices/claim", {}, KEY)) == first

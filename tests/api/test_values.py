@@ -61,6 +61,7 @@ def test_text_that_only_looks_like_an_escape_is_kept(api):
         ({"deadline": "2027-03-28T02:30"}, "offset"),
         ({"deadline": "2027-03-28T02:30:00"}, "offset"),
         ({"deadline": "9999-12-31T23:59:59-12:00"}, "year"),
+        ({"deadline": "2027-06-01T00:00:00+16:00"}, "No time zone"),
         ({"refrence": "A"}, '"reference"'),
         ({"reference": 7}, "reference: Expected text"),
         ({"priority": "soon"}, "high, normal, low"),
@@ -143,3 +144,7 @@ FIELDS = """input name reference priority notes tags deadline not_before status 
 def test_no_body_causes_a_server_error(api, call, body):
     method, path = call
     assert api.call(method, path.replace("ID", str(api.add()["id"])), body).status_code < 500
+
+
+def test_a_skipped_item_may_have_any_field_name(api):
+    assert ok(api.post(f"{ITEMS}/bulk", {"items": [{"\x00": 1}], "on_error": "skip"}), 201)["skipped"] == 1

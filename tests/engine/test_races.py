@@ -116,3 +116,14 @@ def test_a_chunked_body_with_a_byte_order_mark_is_read(robot):
     assert (
         ok(robot().post("/queues/invoices/items/", content=iter([body[:9], body[9:]])), 201)["input"] == "Zoë"
     )
+
+
+def test_two_sendings_of_one_long_poll_both_get_its_item(web, api, queue):
+    body, key = {"wait_seconds": 30, "lease_seconds": 20}, {"Idempotency-Key": "k"}
+    with ThreadPoolExecutor() as pool:
+        polls = [pool.submit(web.client(api.token).post, CLAIM, json=body, headers=key) for _ in range(2)]
+        wait_until(RobotVisit.objects.exists)
+        ok(web.client(api.token).post(CLAIM, json={"wait_seconds": 0.5}))
+        api.add()
+        first, second = (ok(poll.result())["items"] for poll in polls)
+    assert (len(first), second) == (1, first)

@@ -4,6 +4,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
 from tests.support.api import ok, refused
+from workqueues.engine.removal import remove_items
+from workqueues.models import Queue
 
 MARK = "Quillfeather"
 
@@ -54,3 +56,31 @@ def test_an_owner_erases_all_that_match_but_not_what_a_robot_holds(api, api_as):
     assert (report["changed"], report["skipped"]) == (2, 1)
     assert api.references({"q": MARK}) == [busy["reference"]]
     refused(api.post(f"/items/{busy['id']}/erase"), 409, "ITEM_PROCESSING")
+
+
+def through_a_flow(api, make_queue):
+    steps = ["invoices", make_queue("check").name, make_queue("pay").name]
+    ok(api.post("/flows", {"name": "f", "steps": steps}), 201)
+    ok(api.post("/flows/f/items", {"input": MARK}), 201)
+    items = []
+    for step in steps:
+        items += ok(api.post(f"/flows/f/steps/{step}/claim"))["items"]
+        ok(api.finish(items[-1], output=MARK))
+    return items
+
+
+def test_a_refused_erase_destroys_no_file(api, api_as, make_queue):
+    path = f"/items/{through_a_flow(api, make_queue)[0]['id']}"
+    ok(api.client.post(f"/api/v1{path}/files", {"file": SimpleUploadedFile("a", b"kept")}), 201)
+    refused(api_as("owner").post(f"{path}/erase"), 403, "FORBIDDEN")
+    assert api.get(f"{path}/files/a").getvalue() == b"kept"
+
+
+def test_erasing_reaches_past_a_removed_step_and_a_repeated_result_brings_nothing_back(
+    api, queue, make_queue, settings
+):
+    _, middle, last = through_a_flow(api, make_queue)
+    remove_items(Queue.objects.get(name="check"), [middle["id"]], forget_references_at=None)
+    ok(api.post(f"/items/{last['id']}/erase"))
+    refused(api.finish(last, output=MARK), 409, "LEASE_LOST")
+    assert places_with_the_mark(settings) == []

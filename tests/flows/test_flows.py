@@ -97,3 +97,20 @@ def test_an_admin_makes_a_flow_and_follows_an_item_through_it(
     path = page.get_by_role("region", name="Path through the flow").get_by_role("listitem")
     expect(path).to_contain_text(["Processed", "Queued"])
     check_page(page, "item-in-flow")
+
+
+def test_requeueing_many_leaves_out_a_copy_of_paid_work_and_input_that_is_still_invalid(api, flow):
+    paid = add(api, reference="A", input={"amount": 1})
+    ok(api.finish(take(api, "invoices"))), ok(api.finish(take(api, "pay")))
+    ok(api.post(f"/items/{paid['id']}/requeue"))
+    add(api, reference="B", input={})
+    ok(api.finish(take(api, "invoices"))), ok(api.finish(take(api, "invoices")))
+    report = ok(
+        api.post("/queues/pay/items/actions", {"action": "requeue", "filter": {"status": "exception"}})
+    )
+    assert report == {"changed": 0, "skipped": 2, "left_out": 1}
+
+    [invalid] = ok(api.get("/queues/pay/items", {"reference": "B"}))["results"]
+    refused(api.post(f"/items/{invalid['id']}/requeue"), 422, "SCHEMA_VIOLATION")
+    ok(api.patch(f"/items/{invalid['id']}", {"input": {"amount": 2}}))
+    ok(api.post(f"/items/{invalid['id']}/requeue"))

@@ -62,9 +62,9 @@ def erase(queue: Queue, ids: list[int], actor: Account, now: datetime) -> None:
 
     Event.objects.filter(item__in=ids).update(comment="", data="{}")
     Event.objects.bulk_create(Event(item_id=pk, account=actor, kind=EventKind.ERASED, at=now) for pk in ids)
-    delete_with_files(Attachment.objects.filter(item__in=ids))
     _rewrite_answers(ids)
     _blank_refused_duplicates(queue, set(ids))
+    delete_with_files(Attachment.objects.filter(item__in=ids))
 
 
 def _rewrite_answers(ids: list[int]) -> None:

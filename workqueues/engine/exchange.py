@@ -50,9 +50,9 @@ def exchange(call: Call) -> Traded:
     return _large_calls.submit((*line, next(_turns) % _LARGE_LINES), call) or _alone(call)
 
 
-def repeat(key: idempotency.Key) -> list[ItemRecord] | None:
+def repeat(queue: Queue, key: idempotency.Key | None) -> list[ItemRecord] | None:
     """The items that this key got the first time, without those whose lease has ended."""
-    if (first := idempotency.recall(key, Leases)) is None:
+    if key is None or (first := idempotency.recall(key, queue.pk, Leases)) is None:
         return None
     return still_held(first)
 
@@ -101,8 +101,7 @@ def _alone(call: Call) -> Traded:
     try:
         return _trade([call])[0]
     except idempotency.AlreadyAnswered:
-        assert call.key
-        items = repeat(call.key) or []
+        items = repeat(call.queue, call.key) or []
         return Traded(
             _trade([call._replace(want=call.want._replace(most=0))])[0].settled, items, repeated=True
         )

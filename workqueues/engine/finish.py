@@ -8,7 +8,7 @@ import msgspec
 
 from workqueues.errors import LeaseLost, NotFound, WorkQueuesError
 from workqueues.formats.values import dumps
-from workqueues.models import Attempt, Event, EventKind, Item, Mover, Queue
+from workqueues.models import Attempt, Event, EventKind, Item, ItemContent, Mover, Queue
 
 from . import breaker, flows
 from .announcements import announce
@@ -77,6 +77,8 @@ def _without_lease(queue: Queue, ending: Ending, now: datetime) -> Settled:
         return lease_lost(ending.id)
     if attempt.ended_by == Mover.ROBOT and attempt.result_checksum == ending.checksum:
         return attempt.status_after
+    if not ItemContent.objects.filter(item=ending.id, erased_at=None).exists():
+        return lease_lost(ending.id)
     _keep_for_the_reviewer(attempt, ending, now)
     return LeaseLost(f"{lease_lost(ending.id).detail} Your result is kept in its history for a reviewer.")
 

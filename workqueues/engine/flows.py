@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from django.db.models import QuerySet
 from msgspec import Raw
 
 from workqueues import limits
@@ -15,6 +16,11 @@ from .causes import cause_of, name_causes
 from .records import ItemRecord, read_records
 from .shapes import NewItem
 
+_REFUSED = "This step refused the item. "
+_REPEAT = "Its reference is already taken here by item {}, so retrying it may do the same work twice."
+
+REPEAT_CAUSE = cause_of(ExceptionType.BUSINESS, _REFUSED + _REPEAT.format(1))
+
 
 def advance(queue: Queue, item_ids: list[int], now: datetime) -> None:
     if not queue.step or not (following := queue.step.next_queue):
@@ -23,7 +29,7 @@ def advance(queue: Queue, item_ids: list[int], now: datetime) -> None:
     drafts = [_draft(following, record, now) for record in records]
     for position, holder in add.reserve(following, drafts).items():
         row = drafts[position].row
-        _refuse(row, references.duplicate(row.reference, holder).detail)
+        _refuse(row, _REPEAT.format(holder))
         row.reference = references.given_or_system(None)
         row.reference_key = caseless(row.reference)
         references.take(following, [row.reference], [row.id])
@@ -31,6 +37,19 @@ def advance(queue: Queue, item_ids: list[int], now: datetime) -> None:
     if refused := [draft.row for draft in drafts if draft.row.refusal]:
         name_causes(following, ((row.cause, ExceptionType.BUSINESS, row.refusal or "") for row in refused))
         announce(following, "item.exception", [row.id for row in refused])
+
+
+def still_invalid(queue: Queue, items: QuerySet[Item]) -> dict[int, WorkQueuesError]:
+    """Those of the items that came from an earlier step with input which this one's schema still refuses."""
+    problems: dict[int, WorkQueuesError] = {}
+    if queue.schema:
+        unworked = items.filter(attempt=0, content__previous__isnull=False)
+        for item_id, carried in unworked.values_list("id", "content__input"):
+            try:
+                fields.valid_input(queue, carried)
+            except WorkQueuesError as error:
+                problems[item_id] = error
+    return problems
 
 
 def _draft(queue: Queue, done: ItemRecord, now: datetime) -> add.Draft:
@@ -51,5 +70,5 @@ def _draft(queue: Queue, done: ItemRecord, now: datetime) -> add.Draft:
 
 def _refuse(row: add.Row, why: str) -> None:
     row.status = Status.EXCEPTION.value
-    row.refusal = salvaged(f"This step refused the item. {why}", limits.REASON_CHARACTERS)
+    row.refusal = salvaged(_REFUSED + why, limits.REASON_CHARACTERS)
     row.cause = cause_of(ExceptionType.BUSINESS, row.refusal)

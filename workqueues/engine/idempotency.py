@@ -37,13 +37,15 @@ class AlreadyAnswered(Exception):
     """Rolls back the work of a call whose key turns out to have an answer."""
 
 
-def recall(key: Key, kind: type[T]) -> T | None:
+def recall(key: Key, queue_id: int, kind: type[T]) -> T | None:
     rows = run("recall_answer", key=key.key)
     if not rows:
         return None
-    if rows[0][0].hex != key.request:
+    [(request, first_queue_id, answer)] = rows
+    # The same address may by now name another queue.
+    if (request.hex, first_queue_id) != (key.request, queue_id):
         raise IdempotencyKeyReused("This Idempotency-Key was used for another call. Send a new key.")
-    return msgspec.json.decode(rows[0][1], type=kind)
+    return msgspec.json.decode(answer, type=kind)
 
 
 def store(
@@ -64,7 +66,7 @@ def once(
 ) -> T:
     if key is None:
         return act()
-    if (first := recall(key, kind)) is not None:
+    if (first := recall(key, queue_id, kind)) is not None:
         return first
     try:
         with transaction.atomic():
@@ -72,7 +74,7 @@ def once(
             store(queue_id, [(key, answer)], timezone.now(), item_in(answer))
     except (AlreadyAnswered, WorkQueuesError):
         # The same call may have been running beside this one, and have taken its references.
-        if (first := recall(key, kind)) is None:
+        if (first := recall(key, queue_id, kind)) is None:
             raise
         return first
     return answer

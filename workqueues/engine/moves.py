@@ -24,7 +24,7 @@ from workqueues.models import (
     Transition,
 )
 
-from . import references
+from . import flows, references
 from .add import after
 from .announcements import announce
 
@@ -55,6 +55,8 @@ def eligible(queue: Queue, action: str) -> Q:
 def apply(queue: Queue, items: QuerySet[Item], move: Move, now: datetime) -> list[int]:
     """Acts on those of the items that are eligible, and returns their ids. Needs a transaction."""
     action = _ACTIONS[move.action]
+    if action.target == Status.QUEUED:
+        items = items.exclude(pk__in=flows.still_invalid(queue, items))
     locked = items.filter(eligible(queue, move.action), queue=queue).select_for_update(of=["self"])
     before = list(locked.order_by("id").values("id", *action.recorded))
     if not (ids := [row.pop("id") for row in before]):

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.core.files.storage import default_storage
 from django.db import models, transaction
+from django.db.models.functions import Coalesce
 
 from workqueues.models import Item, ItemContent, Queue, StoredAnswer, TakenReference, UniqueReferences
 
@@ -23,6 +24,11 @@ def remove_items(queue: Queue, ids: Sequence[int], *, forget_references_at: date
             held.update(forget_at=forget_references_at)
         else:
             held.delete()
+        # Later steps of a flow stay linked to earlier ones, so that erasing finds them all.
+        skipped = ItemContent.objects.filter(item=models.OuterRef("previous")).values("previous")
+        ItemContent.objects.filter(previous__in=ids).update(
+            previous=Coalesce(models.Subquery(skipped), "previous")
+        )
         for model, field in _pointing_at(Item):
             if field != "previous":
                 delete_with_files(model._base_manager.filter(**{f"{field}__in": ids}))

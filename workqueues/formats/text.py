@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from workqueues import limits
 from workqueues.errors import Invalid, TooLarge
@@ -55,8 +55,10 @@ def one_of(field: str, text: str, known: Collection[str]) -> str:
 def moment(field: str, value: datetime | None) -> datetime | None:
     if value is None:
         return None
-    if value.utcoffset() is None:
+    if (offset := value.utcoffset()) is None:
         raise Invalid.at(field, OFFSET_NEEDED)
+    if abs(offset) >= timedelta(hours=16):
+        raise Invalid.at(field, "No time zone has that offset from UTC.")
     # Nearer to the ends of the calendar, a change of time zone overflows.
     if not 1900 <= value.year <= 9000:
         raise Invalid.at(field, "The year must be from 1900 to 9000.")

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from workqueues import limits
 from workqueues.engine import moves
+from workqueues.engine.flows import REPEAT_CAUSE
 from workqueues.errors import Invalid, TooLarge
 from workqueues.filters import ItemFilter
 from workqueues.models import Account, ExceptionType, Item, Outcome, Queue, Status
@@ -89,4 +90,6 @@ def _risky(chosen: ItemFilter) -> Q:
         risky |= Q(outcome=Outcome.PROCESSED)
     if ExceptionType.ABANDONED not in named["exception_type"]:
         risky |= Q(exception_type=ExceptionType.ABANDONED)
+    if named["cause"] != REPEAT_CAUSE:
+        risky |= Q(cause=REPEAT_CAUSE)
     return risky

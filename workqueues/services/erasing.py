@@ -52,9 +52,11 @@ def erase_items(actor: Account, item_ids: Sequence[int]) -> None:
     # A step that finished before its lock was taken has made one more item.
     if Item.objects.filter(pk__in=related_ids(item_ids).difference(*by_queue.values())).exists():
         raise ItemProcessing("It has just moved on to the next step. Try again.")
-    for queue in Queue.objects.filter(pk__in=by_queue):
-        if Right.MANAGE not in rights(actor, queue):
-            raise Forbidden("Erasing an item of a flow takes an owner of every step that it has reached.")
+    queues = Queue.objects.filter(pk__in=by_queue)
+    # Before anything goes, since a rollback brings back no file.
+    if any(Right.MANAGE not in rights(actor, queue) for queue in queues):
+        raise Forbidden("Erasing an item of a flow takes an owner of every step that it has reached.")
+    for queue in queues:
         for item in Item.objects.filter(pk__in=by_queue[queue.pk]).select_related("content"):
             erase_from_imports(item)
         erase(queue, by_queue[queue.pk], actor, timezone.now())

@@ -9,7 +9,7 @@ from django.db.models import BooleanField, ExpressionWrapper
 from django.utils import timezone
 
 from workqueues import limits
-from workqueues.engine import fields, moves
+from workqueues.engine import fields, flows, moves
 from workqueues.engine.edit import edit
 from workqueues.engine.endings import abandonment
 from workqueues.engine.finish import end_attempts
@@ -140,6 +140,8 @@ def _refusal(item: Item, action: str) -> WorkQueuesError:
         return ItemProcessing(
             f"A robot is working on item {item.pk}. Wait for it to finish, or abandon the item."
         )
+    if action == "requeue" and (invalid := flows.still_invalid(item.queue, Item.objects.filter(pk=item.pk))):
+        return invalid[item.pk]
     if item.content.erased_at:
         return TransitionNotAllowed(f"Item {item.pk} has been erased, and cannot be worked on again.")
     state = "resolved" if item.review == Review.RESOLVED else item.status.replace("_", " ")

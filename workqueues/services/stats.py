@@ -9,6 +9,7 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery, Sum
 from django.utils import timezone
 
 from workqueues.engine.claim import due_items
+from workqueues.engine.statements import run
 from workqueues.models import Account, Cause, Item, Queue, Review, SlaStatus, Status, Tally
 
 from .access import Right, require, visible_queues
@@ -76,9 +77,10 @@ def queue_counts(queue: Queue, now: datetime) -> Counts:
 def queue_stats(actor: Account, queue: Queue) -> QueueStats:
     require(actor, queue, Right.READ)
     now = timezone.now()
-    counts, queued = queue_counts(queue, now), Item.objects.filter(queue=queue, status=Status.QUEUED)
-    ready = queued.exclude(not_before__gt=now).exclude(expires_at__lte=now).order_by("id")
-    return QueueStats(counts, ready.values_list("created_at", flat=True).first() if counts.ready else None)
+    [(oldest,)] = run("oldest_ready", queue=queue.pk, now=now, prepare=False)
+    just_due = due_items(now).filter(queue=queue).exclude(expires_at__lte=now).order_by("not_before")
+    candidates = filter(None, [oldest, *just_due.values_list("created_at", flat=True)[:200]])
+    return QueueStats(queue_counts(queue, now), min(candidates, default=None))
 
 
 def exception_groups(

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from workqueues import limits
 from workqueues.engine import idempotency
-from workqueues.engine.claim import Empty, Want, match_of, why_empty
+from workqueues.engine.claim import Empty, Want, lease_length, match_of, why_empty
 from workqueues.engine.endings import Ending, ending_of
 from workqueues.engine.exchange import Call, exchange, repeat
 from workqueues.engine.finish import Settled
@@ -64,12 +64,12 @@ def claim(
     settled, items, repeated = exchange(call) if endings or call.want.most else ([], [], False)
     in_turn = iter(settled)
     finished = [next(in_turn) if isinstance(ending, Ending) else ending for ending in checked]
-    if refusal and (asked.max or asked.wait_seconds or not finished):
-        raise refusal
     empty: Empty | None = Empty("stop_requested" if job.must_stop else "empty")
-    if job.must_stop:
+    if refusal or job.must_stop:
         # A claim whose answer was lost still gets its items, or they would be held by nobody.
-        items = (repeat(key) if key else None) or []
+        items = repeat(queue, key) or []
+        if refusal and not items and (asked.max or asked.wait_seconds or not finished):
+            raise refusal
     elif not (items or repeated):
         items, empty = _keep_trying(actor, call._replace(endings=[]), asked.wait_seconds, through_flow)
     if items:
@@ -100,10 +100,10 @@ def _keep_trying(
     actor: Account, call: Call, wait_seconds: float, through_flow: bool
 ) -> tuple[list[ItemRecord], Empty | None]:
     """After a claim that got nothing: waits for an item, or says why there is none."""
-    if call.key and (first := repeat(call.key)) is not None:
-        return first, None if first else Empty("empty")
     began = time.monotonic()
     while True:
+        if (first := repeat(call.queue, call.key)) is not None:
+            return first, None if first else Empty("empty")
         empty, spent = why_empty(call.queue, call.match, timezone.now()), time.monotonic() - began
         if empty is None and not call.want.most:
             return [], None
@@ -130,7 +130,12 @@ def _wait_for_item(actor: Account, call: Call, seconds: float) -> bool:
         unchanged = Queue.objects.filter(pk=call.queue.pk, updated_at=call.queue.updated_at).exists()
         return not unchanged or why_empty(call.queue, call.match, timezone.now()) is None
 
-    return wait_until(("item", call.queue.pk, call.match, call.want.job_id), worth_another_look, seconds)
+    # The first sending of this call may still be waiting too. If that one gets an item, this one must
+    # find out while the lease has time left.
+    stint = min(seconds, lease_length(call.queue, call.want.lease_seconds) / 4, 5) if call.key else seconds
+    end = time.monotonic() + stint
+    line = ("item", call.queue.pk, call.match, call.want.job_id)
+    return wait_until(line, worth_another_look, stint) or (stint < seconds and time.monotonic() >= end)
 
 
 def _give_up(call: Call, empty: Empty) -> tuple[list[ItemRecord], Empty | None]:
@@ -138,7 +143,7 @@ def _give_up(call: Call, empty: Empty) -> tuple[list[ItemRecord], Empty | None]:
         try:
             idempotency.store(call.queue.pk, [(call.key, [])], timezone.now())
         except idempotency.AlreadyAnswered:
-            if first := repeat(call.key):
+            if first := repeat(call.queue, call.key):
                 return first, None
     return [], empty
 

@@ -1,2 +1,2 @@
 -- Raw, since every add with a key asks it.
-SELECT request, answer FROM workqueues_storedanswer WHERE key = %(key)s::uuid
+SELECT request, queue_id, answer FROM workqueues_storedanswer WHERE key = %(key)s::uuid
