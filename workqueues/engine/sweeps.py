@@ -2,18 +2,18 @@
 
 import time
 from collections import defaultdict
-from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from workqueues.models import Event, EventKind, Item, Mover, Queue, RobotVisit, Status
+from workqueues.models import Event, EventKind, Item, Mover, Queue, Status
 
 from .announcements import announce
 from .claim import DUE_AT_ONCE, due_items, let_due_items_in
 from .endings import Ending, abandonment
 from .finish import end_attempts
+from .pacing import making_room_for_robots, robots_are_at_work
 from .statements import hot_transaction, run
 
 BITE = 1_000
@@ -21,12 +21,11 @@ LAPSED = "The robot stopped reporting, so the outcome is unknown. Check the targ
 
 # The share of a core that indexing may take while robots are at work.
 _INDEXING_SHARE = 0.05
-_ROBOTS_AT_WORK = timedelta(seconds=20)
 
 
 def expire_items() -> None:
     while True:
-        with hot_transaction():
+        with making_room_for_robots(), hot_transaction():
             expired = dict(run("expire", now=timezone.now(), count=BITE))
             for queue in Queue.objects.filter(pk__in=expired):
                 announce(queue, "item.expired", expired[queue.pk])
@@ -68,7 +67,7 @@ def fold_counts() -> None:
 
 def index_for_search(seconds: float) -> None:
     """Works for up to that long, or for a small part of it if robots need the machine."""
-    if RobotVisit.objects.filter(seen_at__gt=timezone.now() - _ROBOTS_AT_WORK).exists():
+    if robots_are_at_work():
         seconds *= _INDEXING_SHARE
     end = time.monotonic() + seconds
     indexed = True
