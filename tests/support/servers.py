@@ -18,7 +18,7 @@ from workqueues.server import data_folder
 from workqueues.server.postgres.cluster import Cluster
 
 WORKQUEUES = [sys.executable, "-m", "workqueues.server"]
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 180
 
 
 def wait_until(condition, *, timeout=PATIENCE_SECONDS, message=None):
