@@ -1,6 +1,5 @@
 """Lists that cost the same however long the table: newest first, never counted, never sorted otherwise."""
 
-from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
@@ -9,6 +8,7 @@ from django.core.paginator import Paginator
 from django.db import models
 from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest
+from django.utils.functional import cached_property
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
