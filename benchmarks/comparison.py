@@ -4,7 +4,8 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from benchmarks import client_loop, robots
 from benchmarks.features import Featured
