@@ -57,7 +57,8 @@ def result_of(item: dict[str, Any]) -> dict[str, Any]:
 def load(server: Installation, size: int) -> None:
     """Works the oldest tenth, so lists that start at the newest item have far to go to an exception."""
     server.create_queue("invoices")
-    for numbers in in_calls(0, size):
+    # As many batches on each side, so that a list of them has as many rows to show.
+    for numbers in in_calls(0, size, size // 200):
         server.call("POST", f"{QUEUE}/items/bulk", {"items": [made_up_item(n) for n in numbers]})
     for portion in in_calls(0, size // 10, 1_000):
         items = server.call("POST", f"{QUEUE}/claim", {"max": len(portion)})["items"]

@@ -9,7 +9,7 @@ from portal.inputs.paths import trail
 from portal.wording import STATUSES, exact_time
 from workqueues.models import Cause, Item, Queue, Review, Status, Tally
 
-NOT_FILTERS = ("after", "before", "ordering", "ids", "back")
+NOT_FILTERS = ("everywhere", "after", "before", "ordering", "ids", "back")
 COUNTED_UP_TO = 1_000
 COMPARISONS = {
     "exact": _("is"),

@@ -115,10 +115,12 @@ class ItemAdmin(ServiceAdmin):
         ids: list[int] = []
         before = {CURSOR: request.GET[CURSOR]} if CURSOR in request.GET else {}
         for queue in Queue.objects.filter(pk=int(chosen)) if chosen.isdecimal() else Queue.objects.all():
-            found = listing.list_items(request.user, queue, filters).filter(**before)
+            others = {name: text for name, text in filters.items() if name != "q"}
+            exact = listing.is_a_reference(request.user, queue, words)
+            wanted = others | {"reference": words} if exact else filters
+            found = listing.list_items(request.user, queue, wanted).filter(**before)
             ids += found.order_by("-id").values_list("id", flat=True)[:count]
             if words.isdecimal():
-                others = {name: text for name, text in filters.items() if name != "q"}
                 by_id = listing.list_items(request.user, queue, others).filter(pk=int(words))
                 ids += by_id.values_list("id", flat=True)
         return sorted(ids)[-count:]

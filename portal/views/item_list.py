@@ -21,7 +21,7 @@ from workqueues.errors import Invalid
 from workqueues.formats.values import loads
 from workqueues.models import Item, Queue, Status
 from workqueues.services.access import Right, rights
-from workqueues.services.listing import list_items
+from workqueues.services.listing import is_a_reference, list_items
 from workqueues.services.stats import Counts, counts_of
 
 LONGEST_CELL = 120
@@ -41,6 +41,13 @@ def item_list(request: HttpRequest, queue_id: int) -> HttpResponse:
     views = _views(request, counts)
     context = {"queue": queue, "views": views, "filters": filters}
     try:
+        words = request.GET.get("q", "")
+        if (
+            "everywhere" not in request.GET
+            and "reference" not in filters
+            and is_a_reference(account, queue, words)
+        ):
+            return redirect(_with(request, q=None, reference=words.strip()))
         matching = list_items(account, queue, filters)
     except Invalid as error:
         return render(request, "items/list.html", context | {"problem": error.detail}, status=error.status)
@@ -72,6 +79,7 @@ def item_list(request: HttpRequest, queue_id: int) -> HttpResponse:
         "count": count,
         "exact": exact,
         "actions": ACTIONS,
+        "search_everywhere": _with(request, reference=None, q=request.GET.get("reference"), everywhere="1"),
         "chips": [
             (words, _with(request, **{name: None}))
             for name, words in describe(queue, filters).items()

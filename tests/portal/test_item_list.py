@@ -74,3 +74,11 @@ def test_a_long_action_shows_its_progress(listing, fail_many, api, reviewer, mon
     assert "2 of 5" in page.text
     assert "Assignment changed: 5 items." in page.press("Continue").press("Continue").text
     assert len(api.references({"assignee": reviewer.username})) == 5
+
+
+def test_searching_a_whole_reference_goes_to_its_item_and_offers_the_rest(listing, api, reviewer):
+    api.add("INV-1"), api.add("INV-10")
+    page = listing("q=inv-1")
+    assert titles(page) == ["INV-1"]
+    [everywhere] = page.tree.xpath("//a[contains(., 'all text')]/@href")
+    assert titles(Page.open(reviewer, everywhere)) == ["INV-10", "INV-1"]
