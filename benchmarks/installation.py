@@ -24,7 +24,6 @@ import msgspec
 import psycopg
 
 from benchmarks.inputs import in_calls, invoice
-from benchmarks.measuring import note
 from workqueues.server import data_folder
 
 ROOT = Path(__file__).parent.parent
@@ -144,13 +143,12 @@ class Installation:
     def drop_search_index(self) -> None:
         """Makes settling many times shorter. No add, claim or finish touches that index."""
         self.sql("DROP INDEX content_search")
+        self.sql("ALTER TABLE workqueues_itemcontent ALTER indexed SET DEFAULT true")
 
     def settle(self) -> None:
         """Lets the work that follows a load end, so that it is not timed as something else's."""
-        while waiting := self.sql("SELECT count(*) FROM workqueues_itemcontent WHERE NOT indexed")[0][0]:
-            if waiting > 50_000:
-                note(f"{waiting:,} items are not in the search index yet")
-            time.sleep(min(10, 0.2 + waiting / 20_000))
+        # What the indexing sweep does, without its rests.
+        self.sql("UPDATE workqueues_itemcontent SET indexed = true WHERE NOT indexed")
         vacuum(self.database_url)
 
 

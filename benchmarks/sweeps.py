@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from benchmarks import robots
-from benchmarks.installation import Installation, vacuum
+from benchmarks.installation import Installation
 from benchmarks.measuring import Figure, note, print_table
 
 SMALL = (10_000, 5)
@@ -26,10 +26,9 @@ def tiny(number: int) -> int:
 
 
 def settle(server: Installation) -> None:
-    server.sql("UPDATE workqueues_itemcontent SET indexed = true WHERE NOT indexed")
     while server.sql("SELECT 1 FROM workqueues_tally WHERE NOT folded LIMIT 1"):
         time.sleep(0.5)
-    vacuum(server.database_url)
+    server.settle()
 
 
 def grow(server: Installation, names: range, items: int) -> None:

@@ -34,7 +34,7 @@ def sweep(*, every: float) -> Callable[[Job], Job]:
                     running.release()
 
         # Celery's Django integration gives the database connection back after every task.
-        shared_task(name=name, queue=QUEUE)(run)
+        shared_task(name=name)(run)
         SWEEPS[name] = every
         return job
 
