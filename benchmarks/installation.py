@@ -143,7 +143,6 @@ class Installation:
     def drop_search_index(self) -> None:
         """Makes settling many times shorter. No add, claim or finish touches that index."""
         self.sql("DROP INDEX content_search")
-        self.sql("ALTER TABLE workqueues_itemcontent ALTER indexed SET DEFAULT true")
 
     def settle(self) -> None:
         """Lets the work that follows a load end, so that it is not timed as something else's."""
