@@ -28,7 +28,7 @@ def standing(actor: Account, job_id: int | None) -> Standing:
 
 
 def note_item_taken(job: Standing) -> None:
-    if not job.took_item:
+    if job.job_id and not job.took_item:
         Job.objects.filter(pk=job.job_id).update(took_item=True)
 
 
