@@ -67,11 +67,14 @@ async def loop(url: str, robots: int, starts_at: float, ends_at: float) -> tuple
     """Its worker. Cancelling it is the documented way to stop it gracefully."""
     async with _app(url, robots + 1).open_async() as app:
         await asyncio.sleep(starts_at - time.monotonic())
-        start = time.monotonic()
         worker = asyncio.create_task(
             app.run_worker_async(concurrency=robots, wait=False, install_signal_handlers=False)
         )
-        await asyncio.wait([worker], timeout=ends_at - start)
+        # The clock starts at its first job, since its start-up can take seconds on a long queue.
+        while not (_finished or worker.done()):
+            await asyncio.sleep(0.005)
+        start = time.monotonic()
+        await asyncio.wait([worker], timeout=ends_at - starts_at)
         worker.cancel()
         await asyncio.wait([worker])
         return _finished, start, time.monotonic()

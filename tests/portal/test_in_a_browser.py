@@ -1,5 +1,6 @@
 """Each person's whole job, in Chromium."""
 
+import itertools
 import json
 
 import pytest
@@ -190,3 +191,27 @@ def test_full_pages_pass_the_accessibility_check(browse, check_page, admin):
         page.goto(address)
         open_panel(page, name, menu=menu)
         check_page(page, name.lower().replace(" ", "-"))
+
+
+def test_rarer_pages_pass_the_accessibility_check(
+    browse, check_page, admin, api, queue, make_account, monkeypatch
+):
+    page = browse(make_account("sender", "dispatcher", queue), f"/queues/{queue.pk}/")
+    check_page(page, "dispatchers-overview")
+    assert page.goto("/robots/").status == 403
+    check_page(page, "forbidden")
+
+    monkeypatch.setattr("portal.views.item_actions.SLICE", 1)
+    for _ in range(3):
+        api.add(status="on_hold")
+    page = browse(admin, f"/queues/{queue.pk}/items/")
+    page.get_by_text("Select all 3 matching").click()
+    page.locator(".menu-list a[href*='/do/requeue/']").click()
+    # Every step after the first is left unanswered, so that the progress stays on show.
+    steps = itertools.count()
+    page.route(
+        "**/do/requeue/**", lambda r: None if r.request.method == "POST" and next(steps) else r.continue_()
+    )
+    page.get_by_role("dialog").locator(".panel-foot button").first.click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    check_page(page, "action-progress")
