@@ -1,6 +1,7 @@
 """Lets calls that arrive together share their round trips and their commit."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
@@ -13,50 +14,73 @@ Answer = TypeVar("Answer")
 
 
 class _Turn(Generic[Call, Answer]):
-    __slots__ = ("answer", "answered", "bell", "call", "error")
+    __slots__ = ("answer", "bell", "call", "error", "leads")
 
     answer: Answer
 
     def __init__(self, call: Call) -> None:
         self.call = call
-        self.answered = False
+        self.leads: list[_Turn[Call, Answer]] | None = None
         self.error: BaseException | None = None
         self.bell = threading.Lock()
         self.bell.acquire()
 
 
+class _Line(Generic[Call, Answer]):
+    __slots__ = ("running", "waiting")
+
+    def __init__(self) -> None:
+        self.waiting: list[_Turn[Call, Answer]] = []
+        self.running: list[int] = []
+        """The size of each group that is under way."""
+
+
 class Combiner(Generic[Call, Answer]):
     """While one thread runs a group of calls, later calls line up, and the first of them runs the next group.
 
-    Nobody waits for company, so a lone call is as fast as without it. A call runs only in a group that
-    starts after it arrived, and is answered only when that group has committed.
+    Nobody waits while no group runs, so a lone call is as fast as without it. A call runs only in a group
+    that starts after it arrived, and is answered only when that group has committed.
+
+    Up to `at_once` groups run side by side. One joins the others only when it is as large as the smallest of
+    them. If it went as soon as it could, every other group would be of one call, at the fixed cost of many.
     """
 
-    def __init__(self, run_group: Callable[[list[Call]], Sequence[Answer]], most: int = 64) -> None:
+    def __init__(
+        self, run_group: Callable[[list[Call]], Sequence[Answer]], most: int = 64, at_once: int = 1
+    ) -> None:
         self._run_group = run_group
         self._most = most
+        self._at_once = at_once
         self._lock = threading.Lock()
-        self._lines: dict[Hashable, list[_Turn[Call, Answer]]] = {}
+        self._lines: defaultdict[Hashable, _Line[Call, Answer]] = defaultdict(_Line)
 
     def submit(self, line_name: Hashable, call: Call) -> Answer:
         if connection.in_atomic_block:
             return self._run_group([call])[0]
         turn: _Turn[Call, Answer] = _Turn(call)
         with self._lock:
-            line = self._lines.setdefault(line_name, [])
-            line.append(turn)
-            must_wait = len(line) > 1
-        if must_wait:
+            line = self._lines[line_name]
+            line.waiting.append(turn)
+            self._start_groups(line)
+        if not turn.leads:
             release_connection()
             turn.bell.acquire()
-        if not turn.answered:
-            self._lead(line_name, line)
+        if group := turn.leads:
+            turn.leads = None
+            self._lead(line_name, line, group)
         if turn.error:
             raise turn.error
         return turn.answer
 
-    def _lead(self, line_name: Hashable, line: list[_Turn[Call, Answer]]) -> None:
-        group = line[: self._most]
+    def _start_groups(self, line: _Line[Call, Answer]) -> None:
+        while len(line.running) < self._at_once and len(line.waiting) >= min(line.running, default=1):
+            group = line.waiting[: self._most]
+            del line.waiting[: self._most]
+            line.running.append(len(group))
+            group[0].leads = group
+            group[0].bell.release()
+
+    def _lead(self, line_name: Hashable, line: _Line[Call, Answer], group: list[_Turn[Call, Answer]]) -> None:
         try:
             for turn, answer in zip(group, self._run_group([turn.call for turn in group]), strict=True):
                 turn.answer = answer
@@ -64,11 +88,9 @@ class Combiner(Generic[Call, Answer]):
             for turn in group:
                 turn.error = error
         with self._lock:
-            del line[: len(group)]
-            if line:
-                line[0].bell.release()
-            else:
+            line.running.remove(len(group))
+            self._start_groups(line)
+            if not line.running:
                 del self._lines[line_name]
-        for turn in group:
-            turn.answered = True
+        for turn in group[1:]:
             turn.bell.release()

@@ -1,7 +1,7 @@
 """A robot's one call: settle its results, then take its next items, in one transaction."""
 
 import os
-from itertools import count, islice
+from itertools import islice
 from typing import NamedTuple
 
 from django.db import DataError
@@ -19,10 +19,10 @@ from .statements import hot_transaction
 
 Leases = list[tuple[int, str]]
 
-# Larger calls line up apart, so as not to hold up the small ones. They get a line for each core: with more
-# at once, each would spend its time skipping the rows that the others have locked.
+# Larger calls line up apart, so as not to hold up the small ones. A group of them runs on each core: with
+# more at once, each would spend its time skipping the rows that the others have locked.
 _SMALL_CALL = 32
-_LARGE_LINES = min(os.cpu_count() or 1, 8)
+_LARGE_GROUPS = min(os.cpu_count() or 1, 8)
 
 
 class Call(NamedTuple):
@@ -49,7 +49,7 @@ def exchange(call: Call) -> Traded:
     line = (call.queue.pk, call.settings_version, call.presumed)
     if len(call.endings) + call.want.most <= _SMALL_CALL:
         return _small_calls.submit(line, call) or _alone(call)
-    return _large_calls.submit((*line, next(_turns) % _LARGE_LINES), call) or _alone(call)
+    return _large_calls.submit(line, call) or _alone(call)
 
 
 def repeat(queue: Queue, key: idempotency.Key | None) -> list[ItemRecord] | None:
@@ -110,5 +110,4 @@ def _alone(call: Call) -> Traded:
 
 
 _small_calls: Combiner[Call, Traded | None] = Combiner(_together)
-_large_calls: Combiner[Call, Traded | None] = Combiner(_together, most=8)
-_turns = count()
+_large_calls: Combiner[Call, Traded | None] = Combiner(_together, most=8, at_once=_LARGE_GROUPS)
