@@ -1,5 +1,6 @@
 """Handing out items, and saying why there are none."""
 
+import secrets
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -18,6 +19,7 @@ Match = tuple[tuple[str, object], ...]
 
 CLAIM_ORDER = (ExpressionWrapper(Q(deadline=None), BooleanField()), "priority", "deadline", "id")
 DUE_AT_ONCE = 5_000
+_LEASE_BYTES = 16
 
 
 class Want(NamedTuple):
@@ -81,9 +83,16 @@ def _claim(
         places.append({**holder, "first": last + 1, "last": last + want.most})
         lease_ends.append(now + timedelta(seconds=seconds))
         last += want.most
-    encoded = msgspec.json.encode(places).decode()
     rows = run(
-        "claim", queue=queue.pk, wants=encoded, count=count, now=now, chosen=chosen, ignore_due=ignore_due
+        "claim",
+        queue=queue.pk,
+        wants=msgspec.json.encode(places).decode(),
+        # Drawn in one go. PostgreSQL draws each by itself, which takes an eighth of the claim.
+        leases=secrets.token_bytes(count * _LEASE_BYTES).hex(",", _LEASE_BYTES),
+        count=count,
+        now=now,
+        chosen=chosen,
+        ignore_due=ignore_due,
     )
     alike = (queue.pk, queue.name, Status.PROCESSING.value, now)
     shares: list[list[ItemRecord]] = [[] for _ in wants]

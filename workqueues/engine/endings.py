@@ -2,14 +2,13 @@
 
 import zlib
 from datetime import datetime
-from uuid import UUID
 
 import msgspec
 
 from workqueues import limits
 from workqueues.errors import Invalid
 from workqueues.formats import text, values
-from workqueues.models import ExceptionType, Outcome
+from workqueues.models import ExceptionType, Outcome, Status
 
 from . import fields
 from .causes import cause_of
@@ -17,7 +16,12 @@ from .shapes import Failure, Result
 
 NO_REASON = "No reason was given."
 
-_OUTCOMES = tuple(Outcome.values)
+_STATUS_AFTER = {
+    Outcome.PROCESSED.value: Status.PROCESSED.value,
+    Outcome.EXCEPTION.value: Status.EXCEPTION.value,
+    Outcome.POSTPONED.value: Status.QUEUED.value,
+    Outcome.RELEASED.value: Status.QUEUED.value,
+}
 
 
 class Ending(msgspec.Struct, omit_defaults=True, gc=False):
@@ -25,7 +29,8 @@ class Ending(msgspec.Struct, omit_defaults=True, gc=False):
 
     id: int
     lease: str
-    outcome: str
+    outcome: str = Outcome.PROCESSED.value
+    status: str = Status.PROCESSED.value
     output: str = "null"
     analytics: str = "null"
     exception_type: str = ""
@@ -36,16 +41,18 @@ class Ending(msgspec.Struct, omit_defaults=True, gc=False):
     until: datetime | None = None
     new_deadline: datetime | None = None
     checksum: int = 0
+    retry: bool = False
 
 
 def ending_of(result: Result) -> Ending:
     if result.id is None:
         raise Invalid.at("id", "Say which item this result is for.")
-    outcome = text.one_of("outcome", result.outcome, _OUTCOMES)
+    outcome = text.one_of("outcome", result.outcome, _STATUS_AFTER)
     ending = Ending(
         result.id,
         text.salvaged(result.lease, limits.NAME_CHARACTERS),
         outcome,
+        _STATUS_AFTER[outcome],
         values.storable("output", result.output),
         values.storable("analytics", result.analytics),
     )
@@ -64,8 +71,8 @@ def ending_of(result: Result) -> Ending:
     return ending
 
 
-def abandonment(item_id: int, lease: UUID | None, reason: str) -> Ending:
-    ending = Ending(item_id, str(lease), Outcome.EXCEPTION.value)
+def abandonment(item_id: int, lease: str | None, reason: str) -> Ending:
+    ending = Ending(item_id, lease or "", Outcome.EXCEPTION.value, Status.EXCEPTION.value)
     _describe(ending, Failure(ExceptionType.ABANDONED, reason))
     return ending
 

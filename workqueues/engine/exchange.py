@@ -63,7 +63,7 @@ def still_held(leases: Leases) -> list[ItemRecord]:
     live = Item.objects.filter(
         pk__in=dict(leases), status=Status.PROCESSING, lease_expires_at__gt=timezone.now()
     )
-    ends = {str(lease): end for lease, end in live.values_list("lease", "lease_expires_at")}
+    ends = dict(live.values_list("lease", "lease_expires_at"))
     records = {record.id: record for record in read_records(live)}
     held = []
     for item_id, lease in leases:

@@ -5,6 +5,7 @@ from datetime import datetime
 from operator import attrgetter
 
 import msgspec
+from django.db.models import F
 
 from workqueues.errors import LeaseLost, NotFound, WorkQueuesError
 from workqueues.formats.values import dumps
@@ -14,6 +15,7 @@ from . import breaker, flows
 from .announcements import announce
 from .causes import name_causes
 from .endings import Ending
+from .retries import with_retries
 from .statements import run
 
 Settled = str | WorkQueuesError
@@ -21,37 +23,29 @@ Settled = str | WorkQueuesError
 
 def end_attempts(queue: Queue, endings: Sequence[Ending], by: str, now: datetime) -> dict[int, str]:
     """Returns the new status of each item whose lease matched. An item may be named once."""
-    statuses = _move_items(queue, endings, by, now)
-    if len(statuses) < len(endings):
-        # sql/finish.sql says why a second run may find more.
-        statuses |= _move_items(queue, [ending for ending in endings if ending.id not in statuses], by, now)
-    ended = [ending for ending in endings if ending.id in statuses]
+    ended = _move_items(queue, with_retries(queue, endings, by, now), by, now)
     if failures := [ending for ending in ended if ending.cause]:
         name_causes(queue, ((e.cause, e.exception_type, e.reason) for e in failures))
-        announce(queue, "item.exception", [e.id for e in failures if statuses[e.id] == "exception"])
+        announce(queue, "item.exception", [e.id for e in failures if e.status == "exception"])
     if processed := [ending.id for ending in ended if ending.outcome == "processed"]:
         announce(queue, "item.processed", processed)
         flows.advance(queue, processed, now)
     telling = [e for e in ended if e.outcome == "processed" or e.exception_type == "application"]
     if telling:
         breaker.note_outcomes(queue, [ending.outcome != "processed" for ending in telling])
-    return statuses
+    return {ending.id: ending.status for ending in ended}
 
 
-def _move_items(queue: Queue, endings: Sequence[Ending], by: str, now: datetime) -> dict[int, str]:
+def _move_items(queue: Queue, endings: Sequence[Ending], by: str, now: datetime) -> list[Ending]:
+    """Returns the endings that counted."""
     # In order of id, so that two calls for the same items cannot deadlock.
     in_order = msgspec.json.encode(sorted(endings, key=attrgetter("id"))).decode()
-    rows = run(
-        "finish",
-        endings=in_order,
-        queue=queue.pk,
-        by=str(by),
-        now=now,
-        max_retries=queue.max_retries,
-        retry_abandoned=queue.retry_abandoned,
-        delay=queue.retry_delay_seconds,
-    )
-    return dict(rows)
+    came_late = dict(run("finish", endings=in_order, queue=queue.pk, by=str(by), now=now))
+    if any(came_late.values()):
+        # A late result takes the place of the abandonment that was recorded for the same attempt.
+        late = [item_id for item_id, is_late in came_late.items() if is_late]
+        Attempt.objects.filter(item__in=late, number=F("item__attempt"), late=False).delete()
+    return [ending for ending in endings if ending.id in came_late]
 
 
 def settle(queue: Queue, endings: Sequence[Ending], now: datetime) -> list[Settled]:
@@ -78,8 +72,7 @@ def _without_lease(queue: Queue, ending: Ending, now: datetime) -> Settled:
     item = Item.objects.filter(pk=ending.id, queue=queue)
     if not item.exists():
         return NotFound(f"There is no item {ending.id} on this queue.")
-    attempts = Attempt.objects.filter(item=ending.id).defer("details")
-    attempt = next((attempt for attempt in attempts if str(attempt.lease) == ending.lease), None)
+    attempt = Attempt.objects.filter(item=ending.id, lease=ending.lease).defer("details").first()
     if attempt is None:
         return lease_lost(ending.id)
     if attempt.ended_by == Mover.ROBOT and attempt.result_checksum == ending.checksum:

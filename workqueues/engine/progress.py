@@ -22,7 +22,7 @@ def renew(queue: Queue, item_id: int, progress: Progress) -> datetime:
     item = Item.objects.filter(pk=item_id, status=Status.PROCESSING)
     with transaction.atomic():
         held = item.select_for_update().values_list("lease", "lease_seconds").first()
-        if held is None or str(held[0]) != progress.lease:
+        if held is None or held[0] != progress.lease:
             raise lease_lost(item_id)
         seconds, now = lease_length(queue, progress.lease_seconds or held[1]), timezone.now()
         end = now + timedelta(seconds=seconds)

@@ -3,7 +3,8 @@
 from datetime import datetime
 from functools import cache
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 from msgspec import Struct
 
 from workqueues.models import Item
@@ -51,12 +52,14 @@ class ItemRecord(Struct, gc=False):
     lease_expires_at: datetime | None = None
 
 
-_JOINED = {
+_SPELLED: dict[str, str | Cast] = {
+    # psycopg gives an enum as bytes when it reads in binary.
+    "status": Cast("status", TextField()),
     "assignee": "assignee__username",
     "queue": "queue__name",
     **{name: f"content__{name}" for name in ("name", "reference", "input", "notes", "tags")},
 }
-_COLUMNS = [_JOINED.get(name, name) for name in ItemRecord.__struct_fields__ if not name.startswith("lease")]
+_COLUMNS = [_SPELLED.get(name, name) for name in ItemRecord.__struct_fields__ if not name.startswith("lease")]
 
 
 def read_records(items: QuerySet[Item]) -> list[ItemRecord]:

@@ -38,7 +38,7 @@ class Failure(Shape):
     choices: list[str] | None = None
 
 
-class Result(Shape, kw_only=True):
+class Result(Shape, kw_only=True, gc=False):
     id: Id | None = None
     lease: str
     outcome: str

@@ -15,6 +15,7 @@ import workqueues.models.attachment
 import workqueues.models.encryption
 import workqueues.models.item_content
 import workqueues.models.queue
+import workqueues.models.transition
 import workqueues.models.webhook
 from django.conf import settings
 from django.contrib.postgres.operations import TrigramExtension
@@ -32,6 +33,10 @@ class Migration(migrations.Migration):
 
     operations = [
         TrigramExtension(),
+        migrations.RunSQL(
+            "CREATE TYPE workqueues_status AS ENUM"
+            " ('queued', 'processing', 'processed', 'exception', 'on_hold', 'expired', 'deleted')"
+        ),
         migrations.CreateModel(
             name='ArchiveState',
             fields=[
@@ -446,7 +451,7 @@ class Migration(migrations.Migration):
                 ('try_number', models.IntegerField(db_default=0, help_text='Counts retries and requeues; never reset.')),
                 ('priority', models.SmallIntegerField(choices=[(0, 'High'), (1, 'Normal'), (2, 'Low')], db_default=1)),
                 ('ready', models.BooleanField(db_default=False, help_text='Queued, and not postponed.')),
-                ('status', models.TextField(choices=[('queued', 'Queued'), ('processing', 'Processing'), ('processed', 'Processed'), ('exception', 'Exception'), ('on_hold', 'On hold'), ('expired', 'Expired'), ('deleted', 'Deleted')], db_collation='C')),
+                ('status', workqueues.models.transition.StatusField(choices=[('queued', 'Queued'), ('processing', 'Processing'), ('processed', 'Processed'), ('exception', 'Exception'), ('on_hold', 'On hold'), ('expired', 'Expired'), ('deleted', 'Deleted')])),
                 ('batch', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='workqueues.batch')),
                 ('assignee', models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('sla_status', models.TextField(choices=[('ok', 'On time'), ('at_risk', 'At risk'), ('breached', 'Late')], db_default='')),
@@ -460,7 +465,7 @@ class Migration(migrations.Migration):
                 ('failed_at', models.DateTimeField(null=True)),
                 ('risk_at', models.DateTimeField(null=True)),
                 ('sla_warned', models.TextField(choices=[('ok', 'On time'), ('at_risk', 'At risk'), ('breached', 'Late')], db_default='', help_text='The last state announced.')),
-                ('lease', models.UUIDField(editable=False, null=True)),
+                ('lease', models.TextField(editable=False, null=True)),
                 ('version', models.IntegerField(db_default=1)),
                 ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 ('updated_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
@@ -473,6 +478,7 @@ class Migration(migrations.Migration):
                 ('lease_expires_at', models.DateTimeField(null=True)),
                 ('progress', models.TextField(db_default='')),
                 ('outcome', models.TextField(choices=[('processed', 'Processed'), ('exception', 'Exception'), ('postponed', 'Postponed'), ('released', 'Released')], db_default='')),
+                ('late', models.BooleanField(db_default=False, help_text='The latest result came after its lease lapsed.')),
                 ('reason', models.TextField(db_default='')),
                 ('details', models.TextField(db_default='')),
                 ('choices', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), null=True, size=None)),
@@ -500,7 +506,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('number', models.IntegerField()),
                 ('try_number', models.IntegerField()),
-                ('lease', models.UUIDField(editable=False)),
+                ('lease', models.TextField(editable=False)),
                 ('started_at', models.DateTimeField()),
                 ('ended_at', models.DateTimeField()),
                 ('ended_by', models.TextField(choices=[('robot', 'Robot'), ('person', 'Person'), ('system', 'System')])),
@@ -511,7 +517,7 @@ class Migration(migrations.Migration):
                 ('details', models.TextField(db_default='')),
                 ('progress', models.TextField(db_default='')),
                 ('result_checksum', models.BigIntegerField(db_default=0, editable=False)),
-                ('status_after', models.TextField(choices=[('queued', 'Queued'), ('processing', 'Processing'), ('processed', 'Processed'), ('exception', 'Exception'), ('on_hold', 'On hold'), ('expired', 'Expired'), ('deleted', 'Deleted')])),
+                ('status_after', workqueues.models.transition.StatusField(choices=[('queued', 'Queued'), ('processing', 'Processing'), ('processed', 'Processed'), ('exception', 'Exception'), ('on_hold', 'On hold'), ('expired', 'Expired'), ('deleted', 'Deleted')])),
                 ('robot', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
         ),
@@ -927,11 +933,11 @@ class Migration(migrations.Migration):
         ),
         pgtrigger.migrations.AddTrigger(
             model_name='item',
-            trigger=pgtrigger.compiler.Trigger(name='arrives', sql=pgtrigger.compiler.UpsertTriggerSql(condition="WHEN (NOT (NEW.status = 'queued'))", func='\n            PERFORM FROM workqueues_transition WHERE source = \'\' AND target = NEW.status;\n            IF NOT FOUND THEN\n                RAISE check_violation\n                USING MESSAGE = \'An item cannot go from "\' || \'\' || \'" to "\' || NEW.status || \'"\';\n            END IF;\n            RETURN NULL;\n        ', hash='6f5358ac8e5eeb1df84051633222745826458cac', operation='INSERT', pgid='pgtrigger_arrives_ba2e2', table='workqueues_item', when='AFTER')),
+            trigger=pgtrigger.compiler.Trigger(name='arrives', sql=pgtrigger.compiler.UpsertTriggerSql(condition="WHEN (NOT (NEW.status = 'queued'))", func='\n            PERFORM FROM workqueues_transition WHERE source = \'\' AND target = NEW.status::text;\n            IF NOT FOUND THEN\n                RAISE check_violation\n                USING MESSAGE = \'An item cannot go from "\' || \'\' || \'" to "\' || NEW.status || \'"\';\n            END IF;\n            RETURN NULL;\n        ', hash='65b14beb319b641ecaed9ef5f64f1d27cda0239d', operation='INSERT', pgid='pgtrigger_arrives_ba2e2', table='workqueues_item', when='AFTER')),
         ),
         pgtrigger.migrations.AddTrigger(
             model_name='item',
-            trigger=pgtrigger.compiler.Trigger(name='moves', sql=pgtrigger.compiler.UpsertTriggerSql(condition="WHEN (NOT (OLD.status = NEW.status OR (OLD.status, NEW.status) IN (('queued', 'processing'), ('processing', 'processed'))))", func='\n            PERFORM FROM workqueues_transition WHERE source = OLD.status AND target = NEW.status;\n            IF NOT FOUND THEN\n                RAISE check_violation\n                USING MESSAGE = \'An item cannot go from "\' || OLD.status || \'" to "\' || NEW.status || \'"\';\n            END IF;\n            RETURN NULL;\n        ', hash='45d3d539ac27f362343d7f16585ca3e02085e06f', operation='UPDATE', pgid='pgtrigger_moves_f9c17', table='workqueues_item', when='AFTER')),
+            trigger=pgtrigger.compiler.Trigger(name='moves', sql=pgtrigger.compiler.UpsertTriggerSql(condition="WHEN (NOT (OLD.status = NEW.status OR (OLD.status, NEW.status) IN (('queued', 'processing'), ('processing', 'processed'))))", func='\n            PERFORM FROM workqueues_transition WHERE source = OLD.status::text AND target = NEW.status::text;\n            IF NOT FOUND THEN\n                RAISE check_violation\n                USING MESSAGE = \'An item cannot go from "\' || OLD.status::text || \'" to "\' || NEW.status || \'"\';\n            END IF;\n            RETURN NULL;\n        ', hash='fc7c870021938750cf7ccf2c28564b3f4094a7ff', operation='UPDATE', pgid='pgtrigger_moves_f9c17', table='workqueues_item', when='AFTER')),
         ),
         pgtrigger.migrations.AddTrigger(
             model_name='item',

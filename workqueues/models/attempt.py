@@ -3,7 +3,7 @@ from django.utils.translation import gettext_lazy as _
 
 from .account import Account
 from .links import LOOSE
-from .transition import Mover, Status
+from .transition import Mover, Status, StatusField
 
 
 class Outcome(models.TextChoices):
@@ -27,7 +27,7 @@ class Attempt(models.Model):
     number = models.IntegerField()
     try_number = models.IntegerField()
     robot = models.ForeignKey(Account, related_name="+", **LOOSE)
-    lease = models.UUIDField(editable=False)
+    lease = models.TextField(editable=False)
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField()
     ended_by = models.TextField(choices=Mover)
@@ -39,7 +39,7 @@ class Attempt(models.Model):
     progress = models.TextField(db_default="")
     # These two let a result that is sent again get its first answer.
     result_checksum = models.BigIntegerField(db_default=0, editable=False)
-    status_after = models.TextField(choices=Status)
+    status_after = StatusField(choices=Status)
 
     class Meta:
         indexes = [models.Index("item", name="attempt_by_item")]

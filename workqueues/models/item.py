@@ -14,7 +14,7 @@ from .item_triggers import ITEM_TRIGGERS
 from .links import LOOSE
 from .queue import Queue
 from .sla_watch import SLA_INDEX
-from .transition import Status
+from .transition import Status, StatusField
 
 # A claim and a finish each add an entry beside the item's first. With room for them, no page is split.
 ROOM_FOR_VERSIONS = 30
@@ -53,7 +53,7 @@ class Item(models.Model):
 
     queue = models.ForeignKey(Queue, related_name="items", **LOOSE)
     batch = models.ForeignKey(Batch, null=True, related_name="+", **LOOSE)
-    status = models.TextField(choices=Status, db_collation="C")
+    status = StatusField(choices=Status)
     ready = models.BooleanField(db_default=False, help_text="Queued, and not postponed.")
     priority = models.SmallIntegerField(choices=Priority, db_default=Priority.NORMAL)
     version = models.IntegerField(db_default=1)
@@ -77,11 +77,12 @@ class Item(models.Model):
     job_id = models.BigIntegerField(null=True, help_text="The job that the robot runs as.")
     started_at = models.DateTimeField(null=True)
     # Outlives a lapse until a person touches the item, so that a late result still counts.
-    lease = models.UUIDField(null=True, editable=False)
+    lease = models.TextField(null=True, editable=False)  # noqa: DJ001 - a robot could send an empty one
     lease_seconds = models.IntegerField(null=True)
     lease_expires_at = models.DateTimeField(null=True)
     progress = models.TextField(db_default="")
     outcome = models.TextField(choices=Outcome, db_default="")
+    late = models.BooleanField(db_default=False, help_text="The latest result came after its lease lapsed.")
 
     exception_type = models.TextField(choices=ExceptionType, db_default="")
     reason = models.TextField(db_default="")

@@ -14,7 +14,7 @@ def _refuse_unlisted(
         operation=operation,
         condition=pgtrigger.Condition(f"NOT ({unless})"),
         func=f"""
-            PERFORM FROM workqueues_transition WHERE source = {source} AND target = NEW.status;
+            PERFORM FROM workqueues_transition WHERE source = {source} AND target = NEW.status::text;
             IF NOT FOUND THEN
                 RAISE check_violation
                 USING MESSAGE = 'An item cannot go from "' || {source} || '" to "' || NEW.status || '"';
@@ -71,7 +71,7 @@ _USUAL_MOVE = (
 
 ITEM_TRIGGERS = [
     _refuse_unlisted("arrives", pgtrigger.Insert, "''", unless=_USUAL_ARRIVAL),
-    _refuse_unlisted("moves", pgtrigger.Update, "OLD.status", unless=_USUAL_MOVE),
+    _refuse_unlisted("moves", pgtrigger.Update, "OLD.status::text", unless=_USUAL_MOVE),
     _counting("added", pgtrigger.Insert, _tally(new_rows=1), new="new_rows"),
     _counting("changed", pgtrigger.Update, _tally(old_rows=-1, new_rows=1), old="old_rows", new="new_rows"),
     _counting("removed", pgtrigger.Delete, _tally(old_rows=-1), old="old_rows"),

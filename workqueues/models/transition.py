@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -10,6 +12,16 @@ class Status(models.TextChoices):
     ON_HOLD = "on_hold", _("On hold")
     EXPIRED = "expired", _("Expired")
     DELETED = "deleted", _("Deleted")
+
+
+class StatusField(models.TextField):
+    """An enum in the database, where it takes much less time than text to compare and to index.
+
+    A new status needs a migration with ALTER TYPE.
+    """
+
+    def db_type(self, connection: Any) -> str:
+        return "workqueues_status"
 
 
 class Mover(models.TextChoices):

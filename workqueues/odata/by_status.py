@@ -8,7 +8,7 @@ its own part of an index.
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import BigIntegerField, ExpressionWrapper, F, Func, OuterRef, Q, QuerySet, Sum
+from django.db.models import BigIntegerField, ExpressionWrapper, F, Func, OuterRef, Q, QuerySet, Sum, Value
 from django.db.models.functions import Greatest, Least
 
 from workqueues.models import ExceptionType, Item, Queue, Status, Tally
@@ -81,7 +81,8 @@ def _in_state(state: str) -> QuerySet[Item]:
     abandoned = Q(exception_type=_ABANDONED)
     if state == _ABANDONED:
         return _by_queue(abandoned & Q(status=Status.EXCEPTION))
-    items = Item.objects.filter(queue=OuterRef("pk"), status__in=[state, ""]).order_by("status", "id")
+    items = Item.objects.filter(queue=OuterRef("pk"), status__in=[state, Value(None)])
+    items = items.order_by("status", "id")
     return items.exclude(abandoned) if state == Status.EXCEPTION else items
 
 

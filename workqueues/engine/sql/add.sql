@@ -3,8 +3,9 @@ WITH given AS MATERIALIZED (
     SELECT * FROM ROWS FROM (
         json_to_recordset(%(drafts)s::json) AS (
             id bigint, reference text, reference_key text, name text, notes text, tags text[], batch_row int,
-            previous_id bigint, status text, priority smallint, deadline timestamptz, risk_at timestamptz,
-            not_before timestamptz, expires_at timestamptz, sla_status text, refusal text, cause text
+            previous_id bigint, status workqueues_status, priority smallint, deadline timestamptz,
+            risk_at timestamptz, not_before timestamptz, expires_at timestamptz, sla_status text, refusal text,
+            cause text
         ),
         unnest(%(inputs)s::text[])
     )

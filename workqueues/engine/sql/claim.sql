@@ -15,7 +15,8 @@ WITH next AS MATERIALIZED (
     LIMIT %(count)s::int
     FOR UPDATE SKIP LOCKED
 ), line AS MATERIALIZED (
-    SELECT array_agg(id) AS ids, array_agg(ctid) AS ctids FROM (
+    SELECT array_agg(id) AS ids, array_agg(ctid) AS ctids, string_to_array(%(leases)s::text, ',') AS leases
+    FROM (
         SELECT id, ctid FROM next
         UNION ALL
         -- `chosen` are ready items that this transaction has locked already.
@@ -29,7 +30,7 @@ UPDATE workqueues_item item SET
     robot_id = handed.robot,
     job_id = handed.job,
     started_at = %(now)s,
-    lease = gen_random_uuid(),
+    lease = handed.new_lease,
     lease_seconds = handed.seconds,
     lease_expires_at = %(now)s + make_interval(secs => handed.seconds),
     progress = '',
@@ -37,12 +38,12 @@ UPDATE workqueues_item item SET
     version = item.version + 1,
     updated_at = %(now)s
 FROM (
-    SELECT want.*, taken.n, taken.at, content.*
+    SELECT want.*, taken.n, taken.at, taken.new_lease, content.*
     FROM line,
         json_to_recordset(%(wants)s::json)
             AS want (turn int, robot bigint, job bigint, seconds int, first int, last int),
-        unnest(line.ids[want.first:want.last], line.ctids[want.first:want.last])
-            WITH ORDINALITY AS taken (id, at, n),
+        unnest(ids[first:last], ctids[first:last], leases[first:last])
+            WITH ORDINALITY AS taken (id, at, new_lease, n),
         LATERAL (
             SELECT name, reference, input, notes, tags FROM workqueues_itemcontent WHERE item_id = taken.id LIMIT 1
         ) AS content
@@ -50,7 +51,7 @@ FROM (
 ) AS handed
 WHERE item.ctid = handed.at
 -- From `id` on, these are the first fields of ItemRecord.
-RETURNING handed.first + handed.n, handed.turn, lease::text, item.id, priority, deadline, risk_at, not_before,
+RETURNING handed.first + handed.n, handed.turn, lease, item.id, priority, deadline, risk_at, not_before,
     expires_at, sla_status, output, analytics, decision, checkpoint, attempt, try_number, retries, batch_id, version,
     created_at,
     CASE WHEN assignee_id IS NOT NULL THEN (SELECT username FROM workqueues_account WHERE id = assignee_id) END,

@@ -8,6 +8,6 @@ SELECT queue_id, coalesce(
         ORDER BY number DESC
         LIMIT 1
     )
-)::text
+)
 FROM workqueues_item item
 WHERE id = %(item)s::bigint
