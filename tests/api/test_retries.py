@@ -48,6 +48,21 @@ def test_the_delay_doubles_up_to_an_hour(api, clock):
         clock.shift(delay + timedelta(seconds=1))
 
 
+def test_each_result_of_one_call_goes_by_its_own_items_retries(api):
+    ok(api.patch("/queues/invoices", {"max_retries": 1}))
+    api.add("spent"), api.fail(api.take(), "application")
+    api.add("fresh"), api.add("business"), api.add("fine")
+    failures = [{"type": "application"}, {"type": "application"}, {"type": "business"}, None]
+    items = api.claim(max=4)["items"]
+    results = [
+        {"id": i["id"], "lease": i["lease"], "outcome": "exception" if why else "processed", "exception": why}
+        for i, why in zip(items, failures, strict=True)
+    ]
+    finished = api.claim(max=0, finish=results)["finished"]
+    assert [done["status"] for done in finished] == ["exception", "queued", "exception", "processed"]
+    assert [api.item(item)["retries"] for item in items] == [1, 1, 0, 0]
+
+
 def test_the_next_attempt_gets_the_checkpoint(api):
     item = api.add("A", start=True)
     ok(api.post(f"/items/{item['id']}/progress", {"lease": item["lease"], "checkpoint": {"step": 2}}))

@@ -1,7 +1,6 @@
 """Every pair of statuses, against a table that is written out here and not read from the database."""
 
 from datetime import timedelta
-from uuid import uuid4
 
 import pytest
 from django.db import DatabaseError, transaction
@@ -53,7 +52,7 @@ def test_the_database_allows_the_moves_of_the_table_and_no_other(item):
     for target in set(Status.values) - {item["status"]}:
         try:
             with transaction.atomic():
-                Item.objects.update(status=target, ready=False, review="", lease=uuid4())
+                Item.objects.update(status=target, ready=False, review="", lease="any")
                 transaction.set_rollback(True)
             accepted.add(target)
         except DatabaseError as error:

@@ -3,11 +3,12 @@
 from collections import deque
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from tests.support.api import ok
 from tests.support.growth import peak_bytes, rows_read, sql
+from workqueues.engine import statements
 from workqueues.server.celery import app
 from workqueues.services import bites
 from workqueues.tasks.schedule import SWEEPS
@@ -71,6 +72,21 @@ def test_an_action_sends_each_of_many_ids_only_a_few_times(api, backlog, monkeyp
 def test_a_page_reads_little_more_than_its_own_rows(api, backlog, ordering):
     following = ok(api.get("/queues/invoices/items", {"ordering": ordering, "limit": 10}))["next"]
     assert rows_read(lambda: ok(api.get(following))) < 100
+
+
+def test_a_finish_that_was_planned_for_an_empty_table_reads_few_rows(
+    api, queue, monkeypatch, transactional_db
+):
+    monkeypatch.setattr(statements, "_PLAN_SECONDS", float("inf"))
+    sql("VACUUM ANALYZE workqueues_item, workqueues_itemcontent")
+    with transaction.atomic():
+        sql("DISCARD PLANS")
+        api.claim(finish=[{"id": 1, "lease": "", "outcome": "processed"}])
+        ok(api.post("/queues/invoices/items/bulk", {"items": [{}] * MANY}), 201)
+        done = [
+            {"id": i["id"], "lease": i["lease"], "outcome": "processed"} for i in api.claim(max=5)["items"]
+        ]
+        assert rows_read(lambda: api.claim(max=0, finish=done)) < 100
 
 
 @pytest.mark.parametrize("job", ["export", "batch export", "erase"])

@@ -52,6 +52,18 @@ def download(api, format):
     return b"".join(response)
 
 
+def test_each_attempt_counts_its_own_wait(api, queue, time_machine):
+    time_machine.move_to("2027-03-01T12:00:00Z", tick=False)
+    ok(api.patch("/queues/invoices", {"max_retries": 1}))
+    api.add()
+    for wait in (10, 50):
+        time_machine.shift(wait)
+        item = api.take()
+        time_machine.shift(7)
+        api.fail(item, "application")
+    assert report(api)["totals"]["waiting_seconds"] == 30
+
+
 def test_a_report_has_volume_outcomes_times_sla_robots_and_reasons(api, worked):
     found = report(api)
     assert {name: value for name, value in found["totals"].items() if value} == {

@@ -43,3 +43,16 @@ def test_a_statement_past_a_limit_is_a_fault_that_no_robot_repeats(db, rf):
     with pytest.raises(DatabaseError) as raised, connection.cursor() as cursor:
         cursor.execute("SELECT repeat('x', 2000000000)")
     assert failures.answer(rf.get("/"), raised.value).status_code == 500
+
+
+@pytest.mark.django_db(transaction=True)
+def test_calls_that_follow_each_other_use_one_connection():
+    connection.close()
+    with connection.pool.connection(), connection.pool.connection(), connection.pool.connection():
+        pass
+    used = set()
+    for _ in range(6):
+        connection.ensure_connection()
+        used.add(connection.connection.info.backend_pid)
+        connection.close()
+    assert len(used) == 1
