@@ -1,6 +1,7 @@
 """How an attempt ends: a robot's result, checked and made ready for storing."""
 
 import zlib
+from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
@@ -36,7 +37,7 @@ class Ending(msgspec.Struct, omit_defaults=True, gc=False):
     exception_type: str = ""
     reason: str = ""
     details: str = ""
-    choices: list[str] = []
+    choices: Sequence[str] = ()
     cause: str = ""
     until: datetime | None = None
     new_deadline: datetime | None = None

@@ -1,5 +1,6 @@
 """Ending attempts, and all that follows from it in the same transaction."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from operator import attrgetter
@@ -50,17 +51,22 @@ def _move_items(queue: Queue, endings: Sequence[Ending], by: str, now: datetime)
 
 def settle(queue: Queue, endings: Sequence[Ending], now: datetime) -> list[Settled]:
     """Robots' results: for each, the status it led to, or why it does not count."""
+    if len({ending.id for ending in endings}) < len(endings):
+        return _settle_in_rounds(queue, endings, now)
+    statuses = end_attempts(queue, endings, Mover.ROBOT, now) if endings else {}
+    return [statuses.get(ending.id) or _without_lease(queue, ending, now) for ending in endings]
+
+
+def _settle_in_rounds(queue: Queue, endings: Sequence[Ending], now: datetime) -> list[Settled]:
+    """An item's second result goes in a second round, and so on."""
+    rounds: defaultdict[int, list[int]] = defaultdict(list)
+    named: Counter[int] = Counter()
+    for position, ending in enumerate(endings):
+        rounds[named[ending.id]].append(position)
+        named[ending.id] += 1
     settled: dict[int, Settled] = {}
-    waiting = list(enumerate(endings))
-    # More than one round only if an item is named twice.
-    while waiting:
-        this_round: dict[int, int] = {}
-        for position, ending in waiting:
-            this_round.setdefault(ending.id, position)
-        statuses = end_attempts(queue, [endings[n] for n in this_round.values()], Mover.ROBOT, now)
-        for item_id, position in this_round.items():
-            settled[position] = statuses.get(item_id) or _without_lease(queue, endings[position], now)
-        waiting = [entry for entry in waiting if entry[0] not in settled]
+    for positions in rounds.values():
+        settled.update(zip(positions, settle(queue, [endings[n] for n in positions], now), strict=True))
     return [settled[position] for position in range(len(endings))]
 
 
