@@ -18,7 +18,7 @@ LONGEST_BACKLOG = 1_000
 
 
 class Scheduler(DatabaseScheduler):
-    _next_look = 0.0
+    _next_look = _next_comparison = 0.0
 
     def setup_schedule(self) -> None:
         PeriodicTask.objects.filter(queue=QUEUE).exclude(name__in=SWEEPS).delete()
@@ -36,6 +36,13 @@ class Scheduler(DatabaseScheduler):
                 for name, every in SWEEPS.items()
             }
         )
+
+    def schedule_changed(self) -> bool:
+        """Once a second. It is asked twice for each task that is sent, which would double beat's work."""
+        if time.monotonic() < self._next_comparison:
+            return False
+        self._next_comparison = time.monotonic() + 1
+        return bool(super().schedule_changed())
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
         if time.monotonic() >= self._next_look:
