@@ -78,7 +78,8 @@ def _without_lease(queue: Queue, ending: Ending, now: datetime) -> Settled:
     item = Item.objects.filter(pk=ending.id, queue=queue)
     if not item.exists():
         return NotFound(f"There is no item {ending.id} on this queue.")
-    attempt = Attempt.objects.filter(item=ending.id, lease=ending.lease).defer("details").first()
+    attempts = Attempt.objects.filter(item=ending.id, lease=ending.lease).defer("details")
+    attempt = attempts.order_by("number").first()
     if attempt is None:
         return lease_lost(ending.id)
     if attempt.ended_by == Mover.ROBOT and attempt.result_checksum == ending.checksum:

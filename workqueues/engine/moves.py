@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, TextField, Value, When
-from django.db.models.functions import Cast, Greatest
+from django.db.models.functions import Greatest
 from msgspec import Raw
 
 from workqueues.formats.values import dumps
@@ -23,7 +23,6 @@ from workqueues.models import (
     Status,
     Transition,
 )
-from workqueues.models.transition import StatusField
 
 from . import flows, references
 from .add import after
@@ -50,7 +49,7 @@ def eligible(queue: Queue, action: str) -> Q:
         sources = Transition.objects.filter(target=target, by=Mover.PERSON)
         if target == Status.ON_HOLD and not queue.allow_hold_queued:
             sources = sources.exclude(source=Status.QUEUED)
-        statuses = sources.exclude(source="").values_list(Cast("source", StatusField()))
+        statuses = list(sources.exclude(source="").values_list("source", flat=True))
         return Q(status__in=statuses) & (Q() if target == Status.DELETED else NOT_ERASED)
     return _ACTIONS[action].applies_to
 
