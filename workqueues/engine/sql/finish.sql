@@ -36,7 +36,7 @@ WITH moved AS (
         analytics text, exception_type text, reason text, details text, choices text[], cause text,
         until timestamptz, new_deadline timestamptz, checksum bigint
     )
-    -- Spelled so that the only plan, even for an empty table, is to look each item up by its key.
+    -- Spelled so that the plan starts from the endings, even if it was made for an empty table.
     WHERE item.id BETWEEN d.id AND d.id AND item.queue_id + 0 = %(queue)s::bigint AND item.lease = d.lease
     RETURNING item.id, item.attempt, item.robot_id, item.started_at, item.progress, item.deadline, item.status,
         item.late, item.outcome, item.try_number - (d.retry IS TRUE)::int AS try_number,
