@@ -1,6 +1,7 @@
 """A robot's one call: settle its results, then take its next items, in one transaction."""
 
-import os
+from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,13 +17,12 @@ from .endings import Ending
 from .finish import Settled, settle
 from .records import ItemRecord, read_records
 from .statements import hot_transaction
+from .turns import GROUPS_AT_ONCE, turn_to_claim
 
 Leases = list[tuple[int, str]]
 
-# Larger calls line up apart, so as not to hold up the small ones. A group of them runs on each core: with
-# more at once, each would spend its time skipping the rows that the others have locked.
+# Larger calls line up apart, so as not to hold up the small ones.
 _SMALL_CALL = 32
-_LARGE_GROUPS = min(os.cpu_count() or 1, 8)
 
 
 class Call(NamedTuple):
@@ -73,10 +73,12 @@ def still_held(leases: Leases) -> list[ItemRecord]:
     return held
 
 
-def _trade(calls: list[Call]) -> list[Traded]:
+def _trade(calls: list[Call], *, in_turn: bool = False) -> list[Traded]:
     queue, now = calls[-1].queue, timezone.now()
-    with hot_transaction(calls[0].settings_version if calls[0].presumed else None):
+    with ExitStack() as turn, hot_transaction(calls[0].settings_version if calls[0].presumed else None):
         settled = iter(settle(queue, [ending for call in calls for ending in call.endings], now))
+        if in_turn and any(call.want.most for call in calls):
+            turn.enter_context(turn_to_claim(queue.pk))
         shares = hand_out(queue, [call.want for call in calls], calls[0].match, now)
         answers = [
             (call.key, [(item.id, item.lease) for item in items])
@@ -91,10 +93,10 @@ def _trade(calls: list[Call]) -> list[Traded]:
     ]
 
 
-def _together(calls: list[Call]) -> list[Traded] | list[None]:
+def _together(calls: list[Call], *, in_turn: bool = False) -> list[Traded] | list[None]:
     """None tells a call that the group was rolled back for the sake of one of them."""
     try:
-        return _trade(calls)
+        return _trade(calls, in_turn=in_turn)
     except (idempotency.AlreadyAnswered, DataError):
         return [None] * len(calls)
 
@@ -110,4 +112,6 @@ def _alone(call: Call) -> Traded:
 
 
 _small_calls: Combiner[Call, Traded | None] = Combiner(_together)
-_large_calls: Combiner[Call, Traded | None] = Combiner(_together, most=8, at_once=_LARGE_GROUPS)
+_large_calls: Combiner[Call, Traded | None] = Combiner(
+    partial(_together, in_turn=True), most=8, at_once=GROUPS_AT_ONCE
+)
