@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
@@ -75,6 +76,14 @@ def test_an_error_reaches_its_own_group_and_no_other(groups):
     for leader in "acb":
         groups.end(leader)
     assert [call for call, answer in groups.answers.items() if answer.exception(20)] == ["c", "fails"]
+
+
+def test_a_call_whose_connection_fails_to_close_strands_no_other(groups, monkeypatch):
+    monkeypatch.setattr("workqueues.engine.combiner.release_connection", Mock(side_effect=OSError))
+    groups.send("a", "b", "c", "d", "e")
+    for leader in "acb":
+        groups.end(leader)
+    assert [answer.result(20) for answer in groups.answers.values()] == list("ABCDE")
 
 
 @pytest.mark.parametrize("at_once", [1, 2, 5])

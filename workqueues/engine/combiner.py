@@ -3,6 +3,8 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from typing import Generic, TypeVar
 
 from django.db import connection
@@ -14,13 +16,14 @@ Answer = TypeVar("Answer")
 
 
 class _Turn(Generic[Call, Answer]):
-    __slots__ = ("answer", "bell", "call", "error", "leads")
+    __slots__ = ("answer", "bell", "call", "error", "leads", "wakes")
 
     answer: Answer
 
     def __init__(self, call: Call) -> None:
         self.call = call
         self.leads: list[_Turn[Call, Answer]] | None = None
+        self.wakes: _Turn[Call, Answer] | None = None
         self.error: BaseException | None = None
         self.bell = threading.Lock()
         self.bell.acquire()
@@ -63,11 +66,16 @@ class Combiner(Generic[Call, Answer]):
             line.waiting.append(turn)
             self._start_groups(line)
         if not turn.leads:
-            release_connection()
+            # Others now count on this thread to lead or to wake them.
+            with suppress(Exception):
+                release_connection()
             turn.bell.acquire()
         if group := turn.leads:
             turn.leads = None
             self._lead(line_name, line, group)
+        # One after another. Woken all at once, they would keep the running groups from the GIL.
+        if turn.wakes:
+            turn.wakes.bell.release()
         if turn.error:
             raise turn.error
         return turn.answer
@@ -77,6 +85,8 @@ class Combiner(Generic[Call, Answer]):
             group = line.waiting[: self._most]
             del line.waiting[: self._most]
             line.running.append(len(group))
+            for turn, following in pairwise(group):
+                turn.wakes = following
             group[0].leads = group
             group[0].bell.release()
 
@@ -92,5 +102,3 @@ class Combiner(Generic[Call, Answer]):
             self._start_groups(line)
             if not line.running:
                 del self._lines[line_name]
-        for turn in group[1:]:
-            turn.bell.release()
