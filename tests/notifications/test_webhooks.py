@@ -214,8 +214,12 @@ def test_two_senders_at_once_send_each_event_once(transactional_db, listen, rece
     )
 
 
-def test_an_answer_that_trickles_is_cut_off(api, listen, receiver, deliver, monkeypatch):
+@pytest.mark.parametrize("in_time", [0, 2])
+def test_an_answer_that_trickles_is_cut_off(listen, receiver, deliver, fill, monkeypatch, in_time):
     def trickle(request):
+        if len(receiver.requests) <= in_time:
+            request.answer(200)
+            return
         with suppress(OSError):
             while not receiver.closing.wait(0.02):
                 request.wfile.write(b"x")
@@ -223,9 +227,20 @@ def test_an_answer_that_trickles_is_cut_off(api, listen, receiver, deliver, monk
 
     monkeypatch.setattr(receiver_module, "ANSWER_SECONDS", 0.3)
     webhook, receiver.respond = listen(receiver.url, "item.added"), trickle
-    api.add("A")
+    fill(in_time + 1)
     deliver()
-    assert webhook["log"]()[0]["error"] == "The receiver did not answer in time."
+    errors = [entry["error"] for entry in webhook["log"]() if entry["error"]]
+    assert errors == ["The receiver did not answer in time."]
+
+
+def test_each_answer_of_a_round_has_the_whole_time_limit(listen, receiver, deliver, fill, monkeypatch):
+    monkeypatch.setattr(receiver_module, "ANSWER_SECONDS", 1)
+    monkeypatch.setattr(sending, "_ROUND_SECONDS", 60)
+    webhook = listen(receiver.url, "item.added")
+    receiver.respond = lambda request: (receiver.closing.wait(0.1), request.answer(200))
+    fill(12)
+    deliver()
+    assert [entry["state"] for entry in webhook["log"]()] == ["delivered"] * 12
 
 
 def test_the_outbox_keeps_neither_values_nor_the_receivers_words(api, listen, receiver, deliver):

@@ -3,10 +3,11 @@
 import socket
 import ssl
 import threading
+import time
 from contextlib import suppress
 from functools import cache
 from http.client import HTTPConnection, HTTPException
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from django.utils import timezone
 from standardwebhooks import Webhook as Signer
@@ -26,6 +27,12 @@ class Answer(NamedTuple):
     error: str
 
 
+class _Awaited(NamedTuple):
+    line: socket.socket
+    until: float
+    late: threading.Event
+
+
 @cache
 def _tls() -> ssl.SSLContext:
     return ssl.create_default_context()
@@ -37,7 +44,29 @@ class Receiver(HTTPConnection):
     def __init__(self, url: str, secret: str) -> None:
         self._target, self._signer = target_of(url), Signer(secret)
         self.default_port = 443 if self._target.tls else 80
+        self._awaited: _Awaited | None = None
+        self._done = threading.Event()
         super().__init__(self._target.host, self._target.port)
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._hang_up_when_late, daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._done.set()
+        self.close()
+
+    def _hang_up_when_late(self) -> None:
+        """The socket's timeout starts afresh with each byte, so it never ends an answer that trickles."""
+        seconds = ANSWER_SECONDS
+        while not self._done.wait(seconds):
+            awaited = self._awaited
+            seconds = awaited.until - time.monotonic() if awaited else ANSWER_SECONDS
+            if awaited and seconds <= 0:
+                awaited.late.set()
+                with suppress(OSError):
+                    awaited.line.shutdown(socket.SHUT_RDWR)
+                seconds = ANSWER_SECONDS
 
     def connect(self) -> None:
         *others, last = allowed_addresses(self._target)[:_ADDRESSES_TRIED]
@@ -67,7 +96,7 @@ class Receiver(HTTPConnection):
     def _exchange(self, message_id: str, body: bytes) -> int:
         if self.sock is None:
             self.connect()
-        now, line, late = timezone.now(), self.sock, threading.Event()
+        now, late = timezone.now(), threading.Event()
         headers = {
             "Content-Type": "application/json",
             "User-Agent": "workqueues",
@@ -75,16 +104,7 @@ class Receiver(HTTPConnection):
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": self._signer.sign(message_id, now, body.decode()),
         }
-
-        def hang_up() -> None:
-            late.set()
-            with suppress(OSError):
-                line.shutdown(socket.SHUT_RDWR)
-
-        # The socket's timeout starts afresh with each byte, so it never ends an answer that trickles.
-        limit = threading.Timer(ANSWER_SECONDS, hang_up)
-        limit.daemon = True
-        limit.start()
+        self._awaited = _Awaited(self.sock, time.monotonic() + ANSWER_SECONDS, late)
         try:
             self.request("POST", self._target.path, body, headers)
             with self.getresponse() as response:
@@ -96,7 +116,7 @@ class Receiver(HTTPConnection):
         except (OSError, HTTPException) as error:
             raise (TimeoutError() if late.is_set() else error) from None
         finally:
-            limit.cancel()
+            self._awaited = None
 
 
 def _in_words(error: Exception) -> str:

@@ -1,7 +1,6 @@
 """Works off the webhooks' outbox. A sender takes one webhook, and sends until nothing of it is due."""
 
 import time
-from contextlib import closing
 from datetime import datetime, timedelta
 from uuid import uuid4
 
@@ -24,6 +23,7 @@ TURN = timedelta(seconds=60)
 # What a round has sent is recorded at its end, so a kill repeats at most this much.
 _ROUND_SIZE = 50
 _ROUND_SECONDS = 1.0
+_GATHERING_SECONDS = 0.05
 # A few failures may be the fault of single deliveries. After this many the whole receiver is left to rest.
 FAILURES_BEFORE_REST = 5
 LONGEST_REST = timedelta(minutes=5)
@@ -56,6 +56,10 @@ def send_to(webhook_id: int) -> None:
     rest = timedelta()
     while not rest and (webhook := wanted.first()) and (answers := _send_round(webhook)):
         rest = _record(webhook, answers)
+        # A round costs as much as dozens of deliveries. At the heels of a busy queue, each would have few.
+        if len(answers) < _ROUND_SIZE:
+            release_connection()
+            time.sleep(_GATHERING_SECONDS)
     mine.update(sender=None, next_turn_at=timezone.now() + rest)
 
 
@@ -65,7 +69,7 @@ def _send_round(webhook: Webhook) -> list[tuple[Delivery, Answer]]:
     bodies = bodies_of(webhook.queue, deliveries)
     release_connection()
     answers, end = [], time.monotonic() + _ROUND_SECONDS
-    with closing(Receiver(webhook.url, webhook.secret)) as receiver:
+    with Receiver(webhook.url, webhook.secret) as receiver:
         for delivery, body in zip(deliveries, bodies, strict=True):
             answer = receiver.post(delivery.message_id, body)
             answers.append((delivery, answer))
