@@ -17,6 +17,8 @@ from . import lifeline, logs
 
 # Long polls may take 512 threads. The rest keep the portal and working robots going.
 THREADS = 640
+# granian uses its threads in rotation, so those left over from a burst slow every call. This is its least.
+IDLE_THREAD_SECONDS = 5
 CONNECTIONS = 8192
 STOP_SECONDS = 3
 
@@ -68,6 +70,7 @@ def _serve(host: str, port: int, processes: int) -> None:
         websockets=False,
         workers=processes,
         blocking_threads=THREADS,
+        blocking_threads_idle_timeout=IDLE_THREAD_SECONDS,
         backlog=CONNECTIONS,
         backpressure=CONNECTIONS,
         workers_kill_timeout=STOP_SECONDS,
