@@ -1,12 +1,15 @@
 """Beat and the worker, on the broker inside the database."""
 
 import sys
+from datetime import timedelta
 
 import psycopg
 import pytest
 
 from tests.support.database import empty_database
 from tests.support.servers import PATIENCE_SECONDS, WORKQUEUES, Installation, Process
+from workqueues.server import celery_app
+from workqueues.server.scheduler import Scheduler
 
 pytestmark = pytest.mark.processes
 
@@ -55,6 +58,24 @@ def test_sweeps_run_while_long_tasks_hold_every_thread_and_more_are_waiting(comm
                 )
         finally:
             worker.kill()
+
+
+def test_beat_sleeps_until_a_sweep_is_due(transactional_db, clock, monkeypatch):
+    sent = []
+    monkeypatch.setattr(Scheduler, "producer", None)
+    monkeypatch.setattr(Scheduler, "_drop_backlog", lambda self: None)
+    monkeypatch.setattr(Scheduler, "apply_entry", lambda self, entry, producer: sent.append(entry.name))
+    celery_app.loader.import_default_modules()
+    beat = Scheduler(celery_app)
+    beat._finalize.cancel()
+    clock.shift(timedelta(milliseconds=1))
+    for _ in range(3):
+        while not (seconds := beat.tick()):
+            pass
+        sent.clear()
+        clock.shift(timedelta(seconds=seconds, milliseconds=1))
+        beat.tick()
+        assert len(sent) == 1
 
 
 def test_beat_stops_when_told_to_in_the_middle_of_a_statement(commands, tmp_path):

@@ -37,6 +37,10 @@ class Scheduler(DatabaseScheduler):
             }
         )
 
+    def adjust(self, n: float, drift: float = 0) -> float:
+        """Celery would wake 10 ms before each sweep is due, and spin until it is."""
+        return n
+
     def schedule_changed(self) -> bool:
         """Once a second. It is asked twice for each task that is sent, which would double beat's work."""
         if time.monotonic() < self._next_comparison:
