@@ -6,6 +6,7 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -15,7 +16,7 @@ from django.core.handlers.wsgi import WSGIRequest
 from django.db import connections
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
-from django.urls import get_resolver
+from django.urls import ResolverMatch, get_resolver
 
 from workqueues.api.handover import Handover
 
@@ -94,9 +95,15 @@ class Application:
 
 
 def _call_view(request: HttpRequest, urls: str | None = None) -> HttpResponse:
-    request.resolver_match = match = get_resolver(urls).resolve(request.path_info)
+    request.resolver_match = match = _resolve(request.path_info, urls)
     response = match.func(request, *match.args, **match.kwargs)
     return response.render() if hasattr(response, "render") else response
+
+
+@lru_cache(maxsize=256)
+def _resolve(path: str, urls: str | None) -> ResolverMatch:
+    """Robots call the same few addresses again and again."""
+    return get_resolver(urls).resolve(path)
 
 
 def _bare_request(environ: dict[str, Any]) -> HttpRequest:
