@@ -94,10 +94,14 @@ class Bench(Installation):
         """Makes settling many times shorter. No add, claim or finish touches that index."""
         self.sql("DROP INDEX content_search")
 
-    def settle(self) -> None:
-        """Lets the work that follows a load end, so that it is not timed as something else's."""
+    def settle(self, *, hurry: bool = False) -> None:
+        """Lets the work that follows a load end, so that it is not timed as something else's.
+
+        `hurry` halves the wait, and leaves up to 256 MB of free pages in the search index.
+        """
+        larger_steps = "SET gin_pending_list_limit = '256MB'; SET work_mem = '1GB';" if hurry else ""
         # What the indexing sweep does, without its rests.
-        self.sql("UPDATE workqueues_itemcontent SET indexed = true WHERE NOT indexed")
+        self.sql(f"{larger_steps} UPDATE workqueues_itemcontent SET indexed = true WHERE NOT indexed")
         vacuum(self.database_url)
 
 
