@@ -4,7 +4,9 @@ import pytest
 
 from tests.support.api import ok, refused
 from tests.support.clock import at
-from workqueues.tasks.items import abandon_lapsed_leases
+from tests.support.growth import sql
+from workqueues.models import Tally
+from workqueues.tasks.items import abandon_lapsed_leases, keep_counts
 
 pytestmark = pytest.mark.usefixtures("clock", "queue")
 
@@ -23,6 +25,26 @@ def test_a_dead_robots_item_is_abandoned_and_not_handed_out_again(api, lapsed):
     assert (failure["type"], failure["review"]) == ("abandoned", "open")
     assert [group["type"] for group in ok(api.get("/queues/invoices/exceptions"))["results"]] == ["abandoned"]
     assert api.claim()["items"] == []
+
+
+@pytest.mark.parametrize("folds", [0, 1, 2])
+def test_lapses_are_found_in_every_stretch_of_ids_however_far_its_tallies_are_folded(
+    api, clock, make_queue, folds
+):
+    sql(
+        f"SELECT setval(name, (nextval(name) / {Tally.STRETCH_IDS} + 2) * {Tally.STRETCH_IDS} - 4)"
+        " FROM pg_get_serial_sequence('workqueues_item', 'id') AS name"
+    )
+    make_queue("other")
+    ok(api.finish(api.add(start=True)))
+    held = [api.add(queue=name, start=True, lease_seconds=2) for name in ["other", "invoices"] * 2]
+    assert [item["id"] % Tally.STRETCH_IDS for item in held[2:]] == [0, 1]
+    lasting = api.add(start=True)
+    for _ in range(folds):
+        keep_counts()
+    clock.shift(timedelta(seconds=2))
+    abandon_lapsed_leases()
+    assert [api.item(item)["status"] for item in [*held, lasting]] == ["exception"] * 4 + ["processing"]
 
 
 def test_a_late_result_counts_if_nobody_touched_the_item(api, lapsed):

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from workqueues.models import Event, EventKind, Item, Mover, Queue, Status
+from workqueues.models import Event, EventKind, Mover, Queue, Tally
 
 from .announcements import announce
 from .claim import DUE_AT_ONCE, due_items, let_due_items_in
@@ -37,11 +37,10 @@ def expire_items() -> None:
 def abandon_lapsed_leases() -> None:
     while True:
         now = timezone.now()
-        lapsed = Item.objects.filter(status=Status.PROCESSING, lease_expires_at__lte=now)
         endings: dict[int, list[Ending]] = defaultdict(list)
         with hot_transaction():
-            locked = lapsed.select_for_update(skip_locked=True).values_list("id", "queue", "lease")
-            for item_id, queue_id, lease in locked[:BITE]:
+            lapsed = run("lapsed_leases", now=now, stretch_ids=Tally.STRETCH_IDS, count=BITE)
+            for item_id, queue_id, lease in lapsed:
                 endings[queue_id].append(abandonment(item_id, lease, LAPSED))
             for queue in Queue.with_deleted.filter(pk__in=endings):
                 ended = end_attempts(queue, endings[queue.pk], Mover.SYSTEM, now)

@@ -1039,6 +1039,10 @@ class Migration(migrations.Migration):
             model_name='tally',
             index=models.Index(models.F('queue'), models.F('batch_id'), condition=models.Q(('folded', False)), name='tally_to_fold'),
         ),
+        migrations.AddIndex(
+            model_name='tally',
+            index=models.Index(models.F('queue'), models.F('stretch'), condition=models.Q(('status', 'processing')), name='tally_in_work'),
+        ),
         pgtrigger.migrations.AddTrigger(
             model_name='token',
             trigger=pgtrigger.compiler.Trigger(name='settings_version', sql=pgtrigger.compiler.UpsertTriggerSql(func='\n            INSERT INTO workqueues_settingsversion VALUES (1, gen_random_uuid())\n            ON CONFLICT (id) DO UPDATE SET version = excluded.version;\n            RETURN NULL;\n        ', hash='e5ea3f9aba1c28e0c59fe991fb1f77c64b5b59b8', operation='INSERT OR DELETE OR UPDATE OF "account_id", "digest", "expires_at", "revoked_at"', pgid='pgtrigger_settings_version_585f6', table='workqueues_token', when='AFTER')),

@@ -40,6 +40,8 @@ VACUUM_EARLY = [
     f" autovacuum_vacuum_threshold = {rows}, autovacuum_vacuum_cost_delay = 0)"
     for table, share, rows in [("item", 0.02, 50_000), ("tally", 0, 5_000), ("figure", 0, 5_000)]
 ]
+# Attempts are read by item, and old statistics plan that as well as new ones. Taking them is costly.
+ANALYZE_LATE = ["ALTER TABLE workqueues_attempt SET (autovacuum_analyze_scale_factor = 1)"]
 # As for item_by_queue: a claim and a finish each write the row anew, which is cheaper on its own page.
 # A model cannot say this of its table or its primary key.
 ROOM_FOR_VERSIONS = [
@@ -51,4 +53,7 @@ ROOM_FOR_VERSIONS = [
 class Migration(migrations.Migration):
     dependencies = [("workqueues", "0001_initial")]
 
-    operations = [migrations.RunPython(add_fixed_rows), migrations.RunSQL(VACUUM_EARLY + ROOM_FOR_VERSIONS)]
+    operations = [
+        migrations.RunPython(add_fixed_rows),
+        migrations.RunSQL(VACUUM_EARLY + ANALYZE_LATE + ROOM_FOR_VERSIONS),
+    ]

@@ -4,6 +4,7 @@ from django.db.models import Q
 from .account import Account
 from .links import LOOSE
 from .queue import Queue
+from .transition import Status
 
 
 class Tally(models.Model):
@@ -34,6 +35,7 @@ class Tally(models.Model):
         indexes = [
             models.Index("queue", "batch_id", name="tally_by_scope"),
             models.Index("queue", "batch_id", condition=Q(folded=False), name="tally_to_fold"),
+            models.Index("queue", "stretch", condition=Q(status=Status.PROCESSING), name="tally_in_work"),
         ]
 
     def __str__(self) -> str:
