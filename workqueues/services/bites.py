@@ -5,7 +5,7 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from django.db.models import BigIntegerField, Func, QuerySet
+from django.db.models import BigIntegerField, Func, Q, QuerySet
 from django.db.models.functions import Cast
 
 from workqueues import limits
@@ -39,3 +39,8 @@ def bites(rows: QuerySet[Any], key: str, *texts: str) -> Iterator[list[int]]:
 
 def item_bites(items: QuerySet[Item]) -> Iterator[list[int]]:
     return bites(items, "id", *_ITEM_TEXTS)
+
+
+def in_bite(ids: list[int]) -> Q:
+    """The bounds are implied. Without them, a plan that starts from the contents would read them all."""
+    return Q(pk__in=ids, content__item_id__gte=min(ids), content__item_id__lte=max(ids))

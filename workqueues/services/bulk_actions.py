@@ -15,7 +15,7 @@ from workqueues.models import Account, Item, Queue
 
 from .access import Right, require
 from .already_done import MAY_BE_DONE, NO_ITEM, not_asked_for
-from .bites import item_bites
+from .bites import in_bite, item_bites
 from .erasing import erase_matching
 from .review import move_of
 
@@ -76,7 +76,7 @@ def act_on_many(
     seen = changed = left_out = 0
     for bite in item_bites(matching.filter(named, id__gt=after_id).order_by("id")[:limit]):
         # The filter is applied again under the lock, since robots work meanwhile.
-        still_matching = matching.filter(pk__in=bite)
+        still_matching = matching.filter(in_bite(bite))
         # Left to choose, the planner would search the whole queue's text again for each bite.
         with hot_transaction():
             left_out += still_matching.filter(eligible & spared).count()

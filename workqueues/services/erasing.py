@@ -14,7 +14,7 @@ from workqueues.models import Account, Item, Queue, Status
 
 from . import audit
 from .access import Right, open_item, require, rights
-from .bites import item_bites
+from .bites import in_bite, item_bites
 from .flows import related_ids
 from .import_erasing import erase_from_imports
 
@@ -32,7 +32,7 @@ def erase_matching(
     erased = 0
     for bite in item_bites(remaining.filter(named).order_by("id")):
         with hot_transaction():
-            still_matching = list(free.filter(pk__in=bite).values_list("id", flat=True))
+            still_matching = list(free.filter(in_bite(bite)).values_list("id", flat=True))
         if still_matching:
             erase_items(actor, still_matching)
         erased += len(still_matching)
