@@ -97,7 +97,7 @@ class Bench(Installation):
     def settle(self, *, hurry: bool = False) -> None:
         """Lets the work that follows a load end, so that it is not timed as something else's.
 
-        `hurry` halves the wait, and leaves up to 256 MB of free pages in the search index.
+        `hurry` indexes in larger steps, which leaves up to 256 MB of free pages in the search index.
         """
         larger_steps = "SET gin_pending_list_limit = '256MB'; SET work_mem = '1GB';" if hurry else ""
         # What the indexing sweep does, without its rests.
